@@ -1,0 +1,1 @@
+"""What every method shares: problems, limits, results, devices and compiling."""

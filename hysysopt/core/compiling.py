@@ -1,0 +1,98 @@
+"""Compiling and caching of kernels, for both devices.
+
+numba's disk cache notices a change only in the file of the function itself, and keeps all the
+signatures of a function in one index that concurrent processes can scramble. So each signature
+gets a function of its own here, named by a hash of the whole package's source.
+"""
+
+import hashlib
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.extending import register_jitable
+
+from hysysopt.core.clock import compiling
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function callable from the kernels of both devices, at no cost for the call."""
+    return register_jitable(forceinline=True)(function)
+
+
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function callable from CPU kernels, for one that is too long to be worth inlining."""
+    return register_jitable(function)
+
+
+class Kernel:
+    """A function that is compiled for the CPU when first called, and runs without the GIL.
+
+    Unless it ``allocates`` arrays, it is compiled without reference counts, which would cost
+    more than the work in a function as small as a move's ``delta``.
+    """
+
+    def __init__(self, function: Callable[..., Any], *, allocates: bool = False) -> None:
+        self.function = function
+        self._allocates = allocates
+        self._compiled: dict[Hashable, Any] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.specialise(arguments)(*arguments)
+
+    def specialise(self, arguments: tuple[Any, ...]) -> Any:
+        """Return the compiled function for arguments like these."""
+        kinds = _kind_of(arguments)
+        if kinds not in self._compiled:
+            with compiling():
+                self._compiled[kinds] = self._compile(_renamed(self.function, kinds), arguments)
+        return self._compiled[kinds]
+
+    def _compile(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
+        compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=self._allocates)
+        cache_on_disk(compiled)
+        compiled.compile(tuple(map(numba.typeof, arguments)))
+        return compiled
+
+
+allocating_kernel = partial(Kernel, allocates=True)
+
+
+def cache_on_disk(dispatcher: Any) -> None:
+    """Let later processes reuse what a numba dispatcher compiles, if any folder is writable."""
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+
+
+def _kind_of(value: Any) -> Hashable:
+    """Tell apart what numba types differently, in a tenth of the time of ``numba.typeof``."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kind_of, value)
+    if getattr(value, "ndim", 0):
+        return value.dtype, value.ndim, getattr(value.flags, "writeable", True)
+    return type(value)
+
+
+def _renamed(function: Any, kinds: Hashable) -> FunctionType:
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    identity = repr((_source_digest(), _origin(function), kinds))
+    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
+    return copy
+
+
+def _origin(value: Any) -> Hashable:
+    """Name a function and all that it closes over, in the same way in every process."""
+    if not isinstance(value, FunctionType):
+        return repr(value)
+    closed_over = [_origin(cell.cell_contents) for cell in value.__closure__ or ()]
+    return value.__module__, value.__qualname__, *closed_over
+
+
+@cache
+def _source_digest() -> str:
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,111 @@
+"""The host's threads and memory, as a device for kernels."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import psutil
+from numpy.typing import DTypeLike, NDArray
+
+from hysysopt.core.clock import Clock
+from hysysopt.core.compiling import Kernel
+
+_FINISHED = object()
+
+
+class Device:
+    """Runs kernels on a pool of threads. `Gpu` offers the same calls for a GPU.
+
+    The pool lasts for one fit: a shared one would hang after a fork, and numba's own parallel
+    loops survive neither a fork nor two fits at once.
+    """
+
+    name = "cpu"
+
+    def __init__(self, n_threads: int, clock: Clock) -> None:
+        self.n_threads = n_threads
+        self.clock = clock
+        self.host = ThreadPoolExecutor(n_threads, "hysysopt", initializer=clock.attach)
+        self.closing = False
+        self._workers: list[Future[None]] = []
+
+    @property
+    def width(self) -> int:
+        """How many items of `for_each` it takes to keep the device busy."""
+        return self.n_threads
+
+    def spare_memory(self) -> int:
+        """Return the bytes that a search may take: at most half of what is free.
+
+        A power of two, so that small changes in the free memory do not change a result.
+        """
+        return 1 << max(self._free_memory().bit_length() - 2, 0)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        """Return an uninitialised array on the device."""
+        return np.empty(shape, dtype)
+
+    def upload(self, value: Any) -> Any:
+        """Return an array, or a tuple with arrays in it, as kernels can read it."""
+        return value
+
+    def download(self, array: Any) -> NDArray[Any]:
+        """Return a copy on the host, once the work started so far is done."""
+        self.wait()
+        return array.copy()
+
+    def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
+        """Start ``body(item, arguments)`` for each item below ``count``, in any order."""
+        self.wait()
+        kernel, parts = _loop_over(body), min(self.n_threads, count)
+        self._workers = [
+            self.host.submit(kernel, count * k // parts, count * (k + 1) // parts, arguments)
+            for k in range(parts)
+        ]
+
+    def interleave(self, jobs: Iterable[Iterator[Any]]) -> None:
+        """Start jobs, each an iterator that does a slice of its work for every item it gives.
+
+        Threads take slices from the jobs in turn, so one that joins late, after other work,
+        still gets its share, and all the jobs end together.
+        """
+        self.wait()
+        waiting = deque(jobs)
+
+        def work() -> None:
+            while not self.closing:
+                try:
+                    job = waiting.popleft()
+                except IndexError:
+                    return
+                if next(job, _FINISHED) is not _FINISHED:
+                    waiting.append(job)
+
+        self._workers = [self.host.submit(work) for _ in range(min(self.n_threads, len(waiting)))]
+
+    def wait(self) -> None:
+        """Return when the work started so far is done."""
+        while self._workers:
+            self._workers.pop().result()
+
+    def _free_memory(self) -> int:
+        return psutil.virtual_memory().available
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.closing = True
+        self.host.shutdown(cancel_futures=True)
+
+
+@cache
+def _loop_over(body: Callable[..., None]) -> Kernel:
+    def loop(first: int, last: int, arguments: tuple[Any, ...]) -> None:
+        for item in range(first, last):
+            body(item, arguments)
+
+    return Kernel(loop)

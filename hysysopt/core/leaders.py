@@ -1,0 +1,55 @@
+"""The best distinct solutions of a run."""
+
+from bisect import insort
+
+from hysysopt.core.problem import Problem
+from hysysopt.core.result import Solution
+from hysysopt.core.search import Candidate
+
+
+def rank(solution: Solution, sense: str) -> tuple[bool, float]:
+    """Return a key that sorts better solutions first."""
+    return not solution.feasible, -solution.value if sense == "max" else solution.value
+
+
+class Leaders:
+    """Keeps the ``size`` best distinct solutions offered, each recomputed by the problem itself.
+
+    So no fault in a kernel's arithmetic can reach a result.
+    """
+
+    def __init__(self, problem: Problem, size: int) -> None:
+        self.solutions: list[Solution] = []
+        self._problem = problem
+        self._size = size
+        self._identities: set[bytes] = set()
+
+    def offer(self, candidate: Candidate) -> bool:
+        """Keep a candidate if it belongs here, and return whether it is a new best."""
+        problem, solutions = self._problem, self.solutions
+        if not self._has_room_for(Solution((), candidate.value)):
+            return False
+        identity = problem.identity(candidate.x)
+        if identity in self._identities:
+            return False
+        solution = Solution._recomputed(problem, candidate.x)
+        if not self._has_room_for(solution):
+            return False
+        insort(solutions, solution, key=lambda each: rank(each, problem.sense))
+        self._identities.add(identity)
+        if len(solutions) > self._size:
+            self._identities.remove(problem.identity(solutions.pop().x))
+        return solutions[0] is solution
+
+    def all_optimal(self) -> bool:
+        """Return whether every place is taken by a solution that provably cannot be beaten."""
+        last = self.solutions[-1]
+        return len(self.solutions) == self._size and self._problem.proves_optimal(
+            last.x, last.value
+        )
+
+    def _has_room_for(self, solution: Solution) -> bool:
+        sense = self._problem.sense
+        return len(self.solutions) < self._size or (
+            rank(solution, sense) < rank(self.solutions[-1], sense)
+        )

@@ -1,0 +1,59 @@
+"""When a run stops."""
+
+import math
+from dataclasses import dataclass
+
+from hysysopt.core.result import Solution
+from hysysopt.core.search import UNLIMITED, Allowance
+
+# A sum of reals taken in another order may miss its own value by this much.
+_ROUNDING = 1e-12
+
+
+@dataclass
+class Counters:
+    """How far a run has come."""
+
+    seconds: float = 0.0
+    n_evaluations: int = 0
+    n_evaluations_at_gain: int = 0
+    n_rounds: int = 0
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits of a run, as predicates on its counters. The first one met wins."""
+
+    time_limit: float = math.inf
+    max_evaluations: int = UNLIMITED
+    patience: int = UNLIMITED
+    target: float | None = None
+
+    @property
+    def budget(self) -> int:
+        """The evaluations that a search can count on, for sizing it."""
+        return min(self.max_evaluations, self.patience)
+
+    def allowance(self, counters: Counters) -> Allowance:
+        """Return what may still be spent if no gain comes."""
+        last = min(self.max_evaluations, counters.n_evaluations_at_gain + self.patience)
+        return Allowance(last - counters.n_evaluations, self.time_limit - counters.seconds)
+
+    def spent(self, counters: Counters) -> str | None:
+        """Return the name of the budget that has run out, if one has."""
+        if counters.n_evaluations >= self.max_evaluations:
+            return "max_evaluations"
+        if counters.seconds >= self.time_limit:
+            return "time_limit"
+        if counters.n_evaluations - counters.n_evaluations_at_gain >= self.patience:
+            return "patience"
+        return None
+
+    def on_target(self, solution: Solution, sense: str) -> bool:
+        """Return whether a solution is feasible and at least as good as the target."""
+        if self.target is None or not solution.feasible:
+            return False
+        value = solution.value
+        if isinstance(value, float) and math.isclose(value, self.target, rel_tol=_ROUNDING):
+            return True
+        return value >= self.target if sense == "max" else value <= self.target

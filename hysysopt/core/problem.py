@@ -1,0 +1,138 @@
+"""What every kind of problem offers."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hysysopt.core import checks
+
+
+class Problem(ABC):
+    """An immutable, picklable instance of an optimisation problem.
+
+    Attributes
+    ----------
+    n_variables : int
+    labels : tuple
+        ``labels[i]`` names ``x[i]``.
+    sense : {"min", "max"}
+    name : str or None
+    best_known : int, float or None
+        For reports and scores. No search reads it, or the name.
+    """
+
+    def __init__(
+        self,
+        labels: Sequence[Hashable],
+        *,
+        sense: str,
+        name: str | None,
+        best_known: float | None,
+    ) -> None:
+        """Finish building. A subclass calls this last, since it freezes the object."""
+        checks.one_of("min", "max").check("sense", sense)
+        (checks.TEXT | checks.NONE).check("name", name)
+        (checks.NUMBER | checks.NONE).check("best_known", best_known)
+        self.n_variables = len(labels)
+        self.sense = sense
+        self.name = name
+        self.best_known = None if best_known is None else checks.plain_number(best_known)
+        self.replicate = 0
+        self._labels = labels
+        self._frozen = True
+
+    @cached_property
+    def labels(self) -> tuple[Hashable, ...]:
+        return tuple(self._labels)
+
+    def evaluate(self, x: ArrayLike) -> Any:
+        """Return the value of one solution, or an array of the values of a stack of them."""
+        values = self._evaluate(self.as_stack(x))
+        return values if np.ndim(x) == 2 else values.item()
+
+    def is_feasible(self, x: ArrayLike) -> Any:
+        """Return whether one solution, or each of a stack of them, keeps every constraint."""
+        feasible = np.ones(len(self.as_stack(x)), dtype=bool)
+        return feasible if np.ndim(x) == 2 else feasible.item()
+
+    def decode(self, x: ArrayLike) -> Any:
+        """Return one solution in terms of the problem's labels."""
+        stack = self.as_stack(x)
+        if np.ndim(x) != 1:
+            raise ValueError(f"x must be one solution; got a stack of {len(stack)}.")
+        return self._decode(stack[0])
+
+    def replicates(self, n: int) -> list[Self]:
+        """Return ``n`` copies that one ``random_state`` solves with different random streams."""
+        checks.whole(1).check("n", n)
+        copies = [copy.copy(self) for _ in range(int(n))]
+        for index, replicate in enumerate(copies):
+            vars(replicate)["replicate"] = index
+        return copies
+
+    def same_content(self, other: "Problem") -> bool:
+        """Return whether ``other`` poses the same problem, whatever its name or replicate."""
+        return (
+            type(self) is type(other)
+            and self.sense == other.sense
+            and self.labels == other.labels
+            and all(map(np.array_equal, self._content(), other._content()))
+        )
+
+    def identity(self, x: NDArray[Any]) -> bytes:
+        """Return bytes that two vectors share only if they are the same solution."""
+        return x.tobytes()
+
+    def proves_optimal(self, x: NDArray[Any], value: float) -> bool:
+        """Return whether ``x``, of this value, meets a bound that no solution can pass."""
+        return False
+
+    @abstractmethod
+    def as_stack(self, x: ArrayLike, name: str = "x") -> NDArray[Any]:
+        """Return a checked copy of one or many solutions, of shape (k, n_variables)."""
+
+    @abstractmethod
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def _decode(self, x: NDArray[Any]) -> Any: ...
+
+    @abstractmethod
+    def _content(self) -> tuple[Any, ...]:
+        """Return the arrays and numbers that define the objective."""
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Problem)
+            and self.replicate == other.replicate
+            and self.same_content(other)
+        )
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.n_variables, self.replicate))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_frozen" in vars(self):
+            raise AttributeError(f"A {type(self).__name__} is immutable; build a new one.")
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is derived on demand, which is larger than the problem itself."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+    def __repr__(self) -> str:
+        name = f" {self.name!r}" if self.name else ""
+        replicate = f", replicate {self.replicate}" if self.replicate else ""
+        return f"<{type(self).__name__}{name} of {self.n_variables} variables{replicate}>"

@@ -1,0 +1,38 @@
+"""The progress line of a verbose fit."""
+
+import math
+
+from tqdm import tqdm
+
+from hysysopt.core.limits import Counters, Limits
+from hysysopt.core.search import UNLIMITED
+
+
+class Progress:
+    """Shows the best value on standard error, with a bar where the end is known."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        bounded = limits.time_limit < math.inf or limits.max_evaluations < UNLIMITED
+        self._line = tqdm(
+            total=1.0,
+            ascii=True,
+            miniters=0,
+            bar_format="{percentage:3.0f}%|{bar:20}| {desc}" if bounded else "{desc}",
+        )
+
+    def show(self, counters: Counters, best: float) -> None:
+        """Bring the line up to date. tqdm limits how often it is drawn."""
+        self._line.set_description_str(
+            f"best {best:.15g} after {counters.seconds:.1f} s, "
+            f"{counters.n_evaluations:.3g} evaluations",
+            refresh=False,
+        )
+        done = max(
+            counters.seconds / self._limits.time_limit,
+            counters.n_evaluations / self._limits.max_evaluations,
+        )
+        self._line.update(min(done, 1.0) - self._line.n)
+
+    def close(self) -> None:
+        self._line.close()

@@ -1,0 +1,106 @@
+"""What a fit returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hysysopt.core.problem import Problem
+
+_COUNTERS = [("seconds", np.float64), ("n_evaluations", np.int64)]
+TRACE = np.dtype(
+    [("round", np.int64), *_COUNTERS, ("component", "U16"), ("best", float), ("mean", float)]
+)
+
+
+def history_dtype(value: DTypeLike) -> np.dtype:
+    """Return the type of a row of `Result.history`, for values of the given type."""
+    return np.dtype([*_COUNTERS, ("value", value), ("finder", "U16")])
+
+
+class Solution:
+    """One solution and its value.
+
+    Parameters
+    ----------
+    x : array of shape (n_variables,)
+        Bits are int64, so that arithmetic on them cannot wrap.
+    value : int or float
+        In the problem's own units and sense, offset included.
+    feasible : bool, default True
+    decoded : object, optional
+        The solution in terms of the problem's labels.
+    """
+
+    def __init__(
+        self, x: ArrayLike, value: float, feasible: bool = True, decoded: Any = None
+    ) -> None:
+        self.x = np.array(x)
+        self.value = value
+        self.feasible = feasible
+        self._problem: Problem | None = None
+        if decoded is not None:
+            self.decoded = decoded
+
+    @classmethod
+    def _recomputed(cls, problem: Problem, x: ArrayLike) -> Self:
+        solution = cls(problem.as_stack(x)[0], problem.evaluate(x), problem.is_feasible(x))
+        solution._problem = problem
+        return solution
+
+    @cached_property
+    def decoded(self) -> Any:
+        # On demand, since a million labels take longer to sort than a round takes to run.
+        return None if self._problem is None else self._problem.decode(self.x)
+
+    def __repr__(self) -> str:
+        x = np.array2string(self.x, threshold=20)
+        return f"Solution(value={self.value!r}, feasible={self.feasible}, x={x})"
+
+
+@dataclass(eq=False)
+class Result:
+    """The outcome of the search on one problem.
+
+    Parameters
+    ----------
+    best : Solution
+    solutions : list of Solution, default ``[best]``
+        The ``n_best`` best distinct solutions met, best first.
+    stop_reason : str or None
+        "target", "optimal", "max_evaluations", "time_limit", "patience", "callback" or
+        "interrupted". None in what a callback sees while the search goes on.
+    n_evaluations : int
+        Candidates scored, in full or by difference.
+    seconds : float
+        Wall time, without ``compile_seconds``.
+    compile_seconds : float
+        Time to compile or load kernels and to start the GPU's driver.
+    device : str
+        "cpu", or a GPU such as "cuda:0".
+    timings : dict
+        Seconds by part of the search. Parts that run side by side overlap.
+    history : structured array
+        A row for each improvement: ``seconds``, ``n_evaluations``, ``value``, ``finder``.
+    trace : structured array
+        ``round``, ``seconds``, ``n_evaluations``, ``component``, and its ``best`` and ``mean``
+        value. Thinned to at most 2,000 rows.
+    """
+
+    best: Solution
+    solutions: list[Solution] = field(default_factory=list, repr=False)
+    stop_reason: str | None = None
+    n_evaluations: int = 0
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+    device: str = "cpu"
+    timings: dict[str, float] = field(default_factory=dict, repr=False)
+    history: NDArray[np.void] = field(
+        default_factory=lambda: np.empty(0, history_dtype(float)), repr=False
+    )
+    trace: NDArray[np.void] = field(default_factory=lambda: np.empty(0, TRACE), repr=False)
+
+    def __post_init__(self) -> None:
+        self.solutions = list(self.solutions) or [self.best]

@@ -1,0 +1,124 @@
+"""One search on one problem, from its first round to its result."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.clock import Clock
+from hysysopt.core.leaders import Leaders
+from hysysopt.core.limits import Counters, Limits
+from hysysopt.core.problem import Problem
+from hysysopt.core.progress import Progress
+from hysysopt.core.result import TRACE, Result, history_dtype
+from hysysopt.core.search import Candidate, Search, Summary
+
+_LONGEST_TRACE = 2000
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """What the user asked to be told."""
+
+    n_best: int
+    verbose: bool
+    callback: Callable[[Result], Any] | None
+
+
+class Run:
+    """Drives a `Search` round by round, and owns the limits, the best solutions and the records."""
+
+    def __init__(
+        self, problem: Problem, limits: Limits, reporting: Reporting, clock: Clock, device: str
+    ) -> None:
+        self.stop_reason: str | None = None
+        self.leaders = Leaders(problem, reporting.n_best)
+        self._problem = problem
+        self._limits = limits
+        self._reporting = reporting
+        self._clock = clock
+        self._device = device
+        self._counters = Counters()
+        self._timings = {"setup": clock()}
+        self._history: list[tuple[Any, ...]] = []
+        self._trace: list[tuple[Any, ...]] = []
+        self._trace_stride = 1
+
+    def start_from(self, search: Search, initial: NDArray[Any]) -> None:
+        """Make a stack of solutions the best so far, and hand them to the search."""
+        values = self._problem.evaluate(initial)
+        order = np.argsort(-values if self._problem.sense == "max" else values, kind="stable")
+        self._consider(Candidate(initial[k], values[k].item(), "initial") for k in order)
+        search.inject(initial[order])
+        self.stop_reason = self._limit_met()
+
+    def drive(self, search: Search) -> None:
+        """Run rounds until a limit is met."""
+        callback = self._reporting.callback
+        with ExitStack() as stack:
+            progress = None
+            if self._reporting.verbose:
+                progress = stack.enter_context(closing(Progress(self._limits)))
+            while self.stop_reason is None:
+                self._run_round(search)
+                self.stop_reason = self._limit_met()
+                if progress:
+                    progress.show(self._counters, self.leaders.solutions[0].value)
+                if callback is not None and callback(self.result()):
+                    self.stop_reason = self.stop_reason or "callback"
+
+    def result(self) -> Result:
+        """Return the outcome so far."""
+        best = self.leaders.solutions[0]
+        return Result(
+            best=best,
+            solutions=self.leaders.solutions,
+            stop_reason=self.stop_reason,
+            n_evaluations=self._counters.n_evaluations,
+            seconds=self._clock(),
+            compile_seconds=self._clock.compile_seconds,
+            device=self._device,
+            timings=dict(self._timings),
+            history=np.array(self._history, history_dtype(type(best.value))),
+            trace=np.array(self._trace, TRACE),
+        )
+
+    def _run_round(self, search: Search) -> None:
+        counters = self._counters
+        counters.seconds = self._clock()
+        step = search.step(self._limits.allowance(counters), self.leaders.solutions)
+        counters.n_evaluations += step.n_evaluations
+        self._consider(search.elite())
+        self._timings.update(search.timings)
+        self._add_to_trace(step.summaries)
+        counters.n_rounds += 1
+
+    def _consider(self, candidates: Iterable[Candidate]) -> None:
+        counters = self._counters
+        for candidate in candidates:
+            if self.leaders.offer(candidate):
+                value = self.leaders.solutions[0].value
+                counters.n_evaluations_at_gain = counters.n_evaluations
+                self._history.append(
+                    (self._clock(), counters.n_evaluations, value, candidate.finder)
+                )
+        counters.seconds = self._clock()
+
+    def _add_to_trace(self, summaries: Iterable[Summary]) -> None:
+        counters = self._counters
+        if counters.n_rounds % self._trace_stride == 0:
+            when = counters.n_rounds, counters.seconds, counters.n_evaluations
+            self._trace += [(*when, *summary) for summary in summaries]
+        if len(self._trace) > _LONGEST_TRACE:
+            self._trace_stride *= 2
+            self._trace = [row for row in self._trace if row[0] % self._trace_stride == 0]
+
+    def _limit_met(self) -> str | None:
+        if self._limits.on_target(self.leaders.solutions[0], self._problem.sense):
+            return "target"
+        if self.leaders.all_optimal():
+            return "optimal"
+        return self._limits.spent(self._counters)

@@ -1,0 +1,71 @@
+"""The graph families of G. Rinaldi's generator rudy, edge for edge.
+
+Each returns rows (u, v) with u < v in the order of rudy's files, on which the signs depend.
+"""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.datasets.subtractive import Subtractive
+
+Edges = NDArray[np.int64]
+
+
+def random(n: int, n_edges: int, seed: int) -> Edges:
+    """Return distinct pairs drawn uniformly."""
+    stream = Subtractive(seed)
+    edges: dict[tuple[int, int], None] = {}
+    while len(edges) < n_edges:
+        u, v = stream.below(n), stream.below(n)
+        if u != v:
+            edges.setdefault((min(u, v), max(u, v)))
+    return _in_file_order(list(edges))
+
+
+def torus(n_rows: int, n_columns: int) -> Edges:
+    """Return a grid whose rows and columns wrap around."""
+    grid = np.arange(n_rows * n_columns).reshape(n_rows, n_columns)
+    along = [np.column_stack([grid.ravel(), np.roll(grid, -1, axis).ravel()]) for axis in (1, 0)]
+    return _in_file_order(np.concatenate(along))
+
+
+def complete(n: int) -> Edges:
+    """Return all pairs."""
+    return _in_file_order(np.column_stack(np.triu_indices(n, 1)))
+
+
+def planar(n: int, density: int, seed: int) -> Edges:
+    """Return a random triangulation, thinned to ``density`` percent of its edges."""
+    stream = Subtractive(seed)
+    edges, triangles = [(0, 1), (0, 2), (1, 2)], [(0, 1, 2)]
+    for node in range(3, n):
+        split = stream.below(len(triangles))
+        a, b, c = triangles[split]
+        edges += [(a, node), (b, node), (c, node)]
+        triangles[split] = a, b, node
+        triangles += [(a, c, node), (b, c, node)]
+    while 100 * len(edges) > density * 3 * (n - 2):
+        edges[stream.below(len(edges))] = edges[-1]
+        edges.pop()
+    return _in_file_order(edges)
+
+
+def planar_union(n: int, density: int, *seeds: int) -> Edges:
+    """Return the union of a `planar` graph for each seed."""
+    edges = (tuple(edge) for seed in seeds for edge in planar(n, density, seed).tolist())
+    return _in_file_order(list(dict.fromkeys(edges)))
+
+
+def signs(n_edges: int, seed: int) -> NDArray[np.int64]:
+    """Return random weights of -1 and +1."""
+    numbers = np.fromiter(islice(Subtractive(seed).numbers, n_edges), np.int64, n_edges)
+    return 2 * (numbers % 2) - 1
+
+
+def _in_file_order(created: Any) -> Edges:
+    """Sort by the lower end; among equals, the edge created last comes first."""
+    edges = np.sort(created, axis=1)[::-1]
+    return edges[np.argsort(edges[:, 0], kind="stable")]

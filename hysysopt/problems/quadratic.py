@@ -1,0 +1,104 @@
+"""What MaxCut, QUBO and Ising share: terms in one or two variables."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from hysysopt.core import checks
+from hysysopt.problems.binary import BitProblem
+from hysysopt.problems.couplings import RULES, Couplings
+from hysysopt.problems.moves import Moves
+from hysysopt.problems.terms import Terms
+
+MAX_VARIABLES = 10**8
+MAX_TERMS = 10**9
+# Costs are up to twice the sum of the magnitudes, and must fit their type.
+_LARGEST_TOTAL = {"i": (2.0**62, "2**62; use floats for more"), "f": (1e300, "1e300")}
+
+
+class QuadraticProblem(BitProblem):
+    """A problem with linear terms, terms in pairs of variables, and an offset."""
+
+    def __init__(self, terms: Terms, offset: float, **description: Any) -> None:
+        """Check and keep the terms. Those on the diagonal are linear; the others add up by pair."""
+        checks.NUMBER.check("offset", offset)
+        self._offset = checks.plain_number(offset)
+        _check_size(terms, self._offset, type(self).__name__)
+        n, (rows, columns, weights) = len(terms.labels), terms[1:]
+        linear, paired = rows == columns, rows != columns
+        self._linear = np.zeros(n, weights.dtype)
+        np.add.at(self._linear, rows[linear], weights[linear])
+        ends = np.minimum(rows, columns)[paired], np.maximum(rows, columns)[paired]
+        self._pairs = sp.csr_array((weights[paired], ends), shape=(n, n))
+        self._pairs.eliminate_zeros()
+        super().__init__(terms.labels, **description)
+
+    @property
+    @abstractmethod
+    def cost_scale(self) -> int:
+        """The change in cost, in the forms, when the value rises by 1."""
+
+    @abstractmethod
+    def _couple(self) -> Couplings: ...
+
+    @cached_property
+    def couplings(self) -> Couplings:
+        """The form that the tuned kernels read."""
+        return self._couple()
+
+    @cached_property
+    def moves(self) -> Moves:
+        graph, scale = self.couplings, self.cost_scale
+        at_no_cost = self.evaluate(np.zeros(self.n_variables, bool))
+
+        def value_of(cost: Any) -> Any:
+            return at_no_cost + (cost // scale if isinstance(cost, int) else cost / scale)
+
+        work = self.n_variables + len(graph.weights)
+        return Moves(RULES, graph, self.n_variables, 0, graph.weights.dtype, work, value_of)
+
+    @cached_property
+    def _bound(self) -> float:
+        """The value, but for rounding, of a solution that suits every edge of the couplings."""
+        weights = self.couplings.weights
+        return self.moves.value_of(np.minimum(weights, 0).sum(dtype=float) / 2)
+
+    def proves_optimal(self, x: NDArray[Any], value: float) -> bool:
+        rounding = 1e-9 * (abs(self._bound) + abs(self.moves.value_of(0)))
+        if abs(value - self._bound) > rounding:
+            return False
+        graph, anchored = self.couplings, np.append(x, 0).astype(bool)
+        differ = anchored[graph.owners()] != anchored[graph.neighbours]
+        return np.array_equal(differ, graph.weights < 0)
+
+    def _paired(self, left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+        """Return ``sum(pairs[i, j] * left[i] * right[j])`` for each row of two stacks."""
+        return np.multiply(left, (self._pairs @ right.T).T, order="C").sum(axis=1)
+
+    def _polynomial(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return self._paired(stack, stack) + (stack * self._linear).sum(axis=1) + self._offset
+
+    def _content(self) -> tuple[Any, ...]:
+        pairs = self._pairs
+        return pairs.indptr, pairs.indices, pairs.data, self._linear, self._offset
+
+
+def _check_size(terms: Terms, offset: float, kind: str) -> None:
+    if not 1 <= len(terms.labels) <= MAX_VARIABLES:
+        raise ValueError(
+            f"{kind} needs from 1 to {MAX_VARIABLES:,} variables; got {len(terms.labels):,}."
+        )
+    if len(terms.weights) > MAX_TERMS:
+        raise ValueError(f"{kind} takes at most {MAX_TERMS:,} terms; got {len(terms.weights):,}.")
+    largest, in_words = _LARGEST_TOTAL[terms.weights.dtype.kind]
+    with np.errstate(over="ignore"):
+        total = float(np.abs(terms.weights, dtype=float).sum())
+    # A real offset makes the value real, so it cannot overflow an integer.
+    if total >= largest or (isinstance(offset, int) and abs(offset) >= largest - total):
+        raise ValueError(
+            f"The magnitudes of a {kind}'s weights and offset must add up to less than {in_words}."
+        )

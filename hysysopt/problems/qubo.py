@@ -1,0 +1,61 @@
+"""Quadratic unconstrained binary optimisation."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hysysopt.problems import terms
+from hysysopt.problems.couplings import Couplings, couple
+from hysysopt.problems.quadratic import QuadraticProblem
+
+
+class QUBO(QuadraticProblem):
+    """Minimise, or maximise, ``x @ Q @ x + offset`` over bits.
+
+    Every entry of Q counts once, so Q need not be symmetric. `decode` gives ``{label: bit}``.
+
+    Parameters
+    ----------
+    Q : matrix, dict or networkx graph
+        A square array, sparse matrix or DataFrame; ``{(i, j): weight}``; or a graph whose edges
+        are the entries, with self-loops for the diagonal.
+    offset : int or float, default 0
+    sense : {"min", "max"}, default "min"
+    name : str, optional
+    best_known : int or float, optional
+
+    Examples
+    --------
+    >>> QUBO([[1, 0], [-3, 1]], offset=10).evaluate([1, 1])
+    9
+    """
+
+    def __init__(
+        self,
+        Q: Any,
+        *,
+        offset: float = 0,
+        sense: str = "min",
+        name: str | None = None,
+        best_known: float | None = None,
+    ) -> None:
+        super().__init__(
+            terms.from_any(Q, "Q"), offset, sense=sense, name=name, best_known=best_known
+        )
+
+    @property
+    def cost_scale(self) -> int:
+        return 2 if self.sense == "min" else -2
+
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return self._polynomial(stack)
+
+    def _decode(self, x: NDArray[Any]) -> dict[Hashable, int]:
+        return dict(zip(self.labels, x.tolist(), strict=True))
+
+    def _couple(self) -> Couplings:
+        # 2 x[i] x[j] = x[i] + x[j] - (x[i] != x[j]). The factor 2 keeps integers whole.
+        pairs, sign = self._pairs, self.cost_scale // 2
+        field = 2 * self._linear + pairs.sum(axis=0) + pairs.sum(axis=1)
+        return couple(-sign * pairs, sign * field)
