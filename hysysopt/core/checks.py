@@ -31,7 +31,8 @@ class Allowed:
 
 def is_number(value: Any) -> bool:
     """Return whether ``value`` is a finite real number, and no bool."""
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < math.inf
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    return is_real and bool(abs(value) < math.inf)
 
 
 def whole(least: int, most: float = math.inf) -> Allowed:

@@ -8,12 +8,13 @@ gets a function of its own here, named by a hash of the whole package's source.
 import hashlib
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from hysysopt.core.clock import compiling
@@ -24,21 +25,15 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(forceinline=True)(function)
 
 
-def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a function callable from CPU kernels, for one that is too long to be worth inlining."""
-    return register_jitable(function)
-
-
 class Kernel:
     """A function that is compiled for the CPU when first called, and runs without the GIL.
 
-    Unless it ``allocates`` arrays, it is compiled without reference counts, which would cost
-    more than the work in a function as small as a move's ``delta``.
+    It cannot allocate arrays. That spares it reference counts, which would cost more than the
+    work in a function as small as a move's ``delta``, and halves the time to compile.
     """
 
-    def __init__(self, function: Callable[..., Any], *, allocates: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._allocates = allocates
         self._compiled: dict[Hashable, Any] = {}
 
     def __call__(self, *arguments: Any) -> Any:
@@ -48,18 +43,16 @@ class Kernel:
         """Return the compiled function for arguments like these."""
         kinds = _kind_of(arguments)
         if kinds not in self._compiled:
-            with compiling():
-                self._compiled[kinds] = self._compile(_renamed(self.function, kinds), arguments)
+            with compiling(), global_compiler_lock:
+                if kinds not in self._compiled:
+                    self._compiled[kinds] = self._compile(_renamed(self.function, kinds), arguments)
         return self._compiled[kinds]
 
     def _compile(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
-        compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=self._allocates)
+        compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=False)
         cache_on_disk(compiled)
         compiled.compile(tuple(map(numba.typeof, arguments)))
         return compiled
-
-
-allocating_kernel = partial(Kernel, allocates=True)
 
 
 def cache_on_disk(dispatcher: Any) -> None:
@@ -68,7 +61,7 @@ def cache_on_disk(dispatcher: Any) -> None:
         dispatcher.enable_caching()
 
 
-def _kind_of(value: Any) -> Hashable:
+def _kind_of(value: Any) -> Any:
     """Tell apart what numba types differently, in a tenth of the time of ``numba.typeof``."""
     if isinstance(value, tuple):
         return type(value), *map(_kind_of, value)

@@ -1,5 +1,6 @@
 """The host's threads and memory, as a device for kernels."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ from hysysopt.core.clock import Clock
 from hysysopt.core.compiling import Kernel
 
 _FINISHED = object()
+_CACHE_LINE = 64
 
 
 class Device:
@@ -46,7 +48,10 @@ class Device:
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         """Return an uninitialised array on the device."""
-        return np.empty(shape, dtype)
+        # From the start of a cache line, so that no vector straddles two.
+        n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+        memory = np.empty(n_bytes + _CACHE_LINE, np.uint8)
+        return memory[-memory.ctypes.data % _CACHE_LINE :][:n_bytes].view(dtype).reshape(shape)
 
     def upload(self, value: Any) -> Any:
         """Return an array, or a tuple with arrays in it, as kernels can read it."""

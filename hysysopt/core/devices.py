@@ -1,5 +1,6 @@
 """Choosing where a fit runs."""
 
+import ctypes
 import os
 import re
 import warnings
@@ -90,6 +91,8 @@ def _has_usable_gpu() -> bool:
 def _ask_driver(process: int) -> int | str:
     """Return the number of GPUs, or why there is none. A forked process must ask again."""
     try:
+        # Without a driver, this spares the import, which takes most of a second.
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
         from numba import cuda
 
         return len(cuda.gpus) or "the driver found no GPU"

@@ -34,7 +34,7 @@ class CudaKernel(Kernel):
     def _compile(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
         compiled = cuda.jit(function, launch_bounds=self.largest_block)
         cache_on_disk(compiled)
-        compiled.compile(tuple(map(compiled.typeof_pyval, arguments)))
+        compiled.compile(tuple(map(compiled.typeof_pyval, arguments))).bind()
         return compiled
 
 

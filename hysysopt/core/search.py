@@ -46,9 +46,12 @@ class Candidate(NamedTuple):
 class Search(Protocol):
     """One method at work on one problem."""
 
-    timings: dict[str, float]
     patience: int
     """Evaluations without a gain after which to give up, when the user sets no limit."""
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """Seconds so far, by part of the search."""
 
     def inject(self, x: NDArray[Any]) -> None:
         """Take a stack of solutions to start from, best first."""

@@ -1,0 +1,108 @@
+"""A search method with its parameters: an optimiser, less its scikit-learn face.
+
+The command runs these directly, since scikit-learn takes longer to import than G1 to solve.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core import checks
+from hysysopt.core.clock import Clock
+from hysysopt.core.devices import DEVICE_NAME, THREAD_COUNT, Device, open_device
+from hysysopt.core.limits import Limits
+from hysysopt.core.problem import Problem
+from hysysopt.core.result import Result
+from hysysopt.core.run import Reporting, Run
+from hysysopt.core.search import UNLIMITED, Search
+from hysysopt.core.streams import RandomState, generator_for
+
+
+class Method(ABC):
+    """The parameters that all methods share. A subclass stores them, and builds a `Search`."""
+
+    time_limit: float | None
+    max_evaluations: float | None
+    target: float | None
+    patience: float | str | None
+    n_best: int
+    device: str
+    n_threads: int | None
+    warm_start: bool
+    random_state: RandomState
+    verbose: int
+    callback: Callable[[Result], Any] | None
+
+    _allowed: ClassVar[dict[str, checks.Allowed]] = {
+        "time_limit": checks.POSITIVE | checks.NONE,
+        "max_evaluations": checks.whole(1) | checks.NONE,
+        "target": checks.NUMBER | checks.NONE,
+        "patience": checks.whole(1) | checks.AUTO | checks.NONE,
+        "n_best": checks.whole(1),
+        "device": DEVICE_NAME,
+        "n_threads": THREAD_COUNT,
+        "warm_start": checks.FLAG,
+        "random_state": checks.SEED | checks.NONE,
+        "verbose": checks.FLAG | checks.whole(0),
+        "callback": checks.FUNCTION | checks.NONE,
+    }
+
+    @abstractmethod
+    def _gpu_pays(self, problem: Problem, limits: Limits) -> bool:
+        """Return whether the search is large enough for ``device="auto"`` to take a GPU."""
+
+    @abstractmethod
+    def _build_search(
+        self, problem: Problem, limits: Limits, device: Device, rng: np.random.Generator
+    ) -> Search: ...
+
+    def _check_parameters(self) -> None:
+        for name, allowed in self._allowed.items():
+            allowed.check(name, getattr(self, name))
+        ends = self.time_limit, self.max_evaluations, self.target, self.patience, self.callback
+        if all(end is None for end in ends):
+            raise ValueError(
+                "patience=None needs a time_limit, max_evaluations, target or callback, "
+                "or the search would never end."
+            )
+
+    def _limits(self) -> Limits:
+        def count(value: Any) -> int:
+            return UNLIMITED if value in (None, "auto") else min(int(value), UNLIMITED)
+
+        return Limits(
+            time_limit=math.inf if self.time_limit is None else float(self.time_limit),
+            max_evaluations=count(self.max_evaluations),
+            patience=count(self.patience),
+            target=None if self.target is None else checks.plain_number(self.target),
+        )
+
+    def _solve(
+        self, problem: Problem, start: Sequence[NDArray[Any]], keep: Callable[[Result], None]
+    ) -> None:
+        """Search, and pass the result to ``keep``: also the best so far on a KeyboardInterrupt."""
+        clock, limits = Clock(), self._limits()
+        clock.attach()
+        rng = generator_for(self.random_state, problem.replicate)
+        gpu_pays = self._gpu_pays(problem, limits)
+        with open_device(self.device, self.n_threads, clock, gpu_pays=gpu_pays) as device:
+            search = self._build_search(problem, limits, device, rng)
+            if self.patience == "auto" and self.time_limit is None and self.max_evaluations is None:
+                limits = replace(limits, patience=search.patience)
+            reporting = Reporting(int(self.n_best), bool(self.verbose), self.callback)
+            run = Run(problem, limits, reporting, clock, device.name)
+            try:
+                if start:
+                    run.start_from(search, np.stack(start))
+                run.drive(search)
+            except KeyboardInterrupt:
+                if run.leaders.solutions:
+                    run.stop_reason = "interrupted"
+                    keep(run.result())
+                raise
+        keep(run.result())

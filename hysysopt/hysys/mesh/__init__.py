@@ -1,0 +1,1 @@
+"""The systolic mesh: its two kinds of cell, and their kernels for each device."""

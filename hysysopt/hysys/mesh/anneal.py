@@ -1,0 +1,150 @@
+"""The default mesh: annealing cells, in rows that grow longer as the search goes on."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.devices import Device
+from hysysopt.core.search import UNLIMITED, Allowance
+from hysysopt.core.streams import new_key
+from hysysopt.hysys.bank import Bank, Batch, best_first
+from hysysopt.hysys.mesh.base import MOST_BYTES, ROUND_SECONDS, Harvest, Pace, Turn, harvest_size
+from hysysopt.hysys.mesh.kernels import sweeper_for
+from hysysopt.hysys.mesh.packs import Packs
+from hysysopt.hysys.mesh.rows import QUENCH, Row
+from hysysopt.hysys.settings import Settings
+from hysysopt.problems.couplings import Couplings
+from hysysopt.problems.moves import Bits
+
+# A budget goes to depth before breadth: a replica is added only if each can have these sweeps.
+_SWEEPS_PER_REPLICA = 2048
+# A row that is fitted to the end of a budget leaves the rest for the micro-GA to use its output.
+_ROW_SHARE = 0.85
+# The time to start a row and to score and collect it, in sweeps.
+_OVERHEAD = 8
+# Migrants join a row this far along, where they loosen but do not melt.
+# The migrants' descendants are good but alike, so they get only this share of a row's output.
+_DESCENDANTS = 0.1
+_PATIENT_SECONDS = 2.0
+_ENTRY = 0.4
+
+
+def n_replicas_for(budget: int, n_variables: int) -> int:
+    """Return how many replicas a budget of evaluations can feed."""
+    return max(budget // (n_variables * _SWEEPS_PER_REPLICA), 1)
+
+
+class AnnealMesh:
+    """Replicas of a Couplings graph, which flow through one row after another.
+
+    A cell is some Metropolis sweeps at its column's temperature. All replicas start a row from
+    random bits, and those that end it best are its output.
+    """
+
+    def __init__(
+        self,
+        graph: Couplings,
+        temperatures: NDArray[np.float64],
+        settings: Settings,
+        budget: int,
+        device: Device,
+        rng: np.random.Generator,
+    ) -> None:
+        self._settings, self._device, self._rng = settings, device, rng
+        self._n = n = graph.n_variables
+        self._n_columns = len(temperatures)
+        self._sweeper = sweeper = sweeper_for(graph, temperatures, device)
+        width, pack_bytes = 32 * sweeper.words_per_pack, 4 * sweeper.words_per_pack * (n + 1)
+        in_memory = max(min(device.spare_memory(), MOST_BYTES) // pack_bytes, 1)
+        self.n_replicas = min(n_replicas_for(budget, n), width * min(sweeper.n_packs, in_memory))
+        self._packs = Packs(-(-self.n_replicas // width), n, sweeper.words_per_pack, device)
+        self._pace = Pace(sweeper.seconds_per_sweep)
+        self._row: Row | None = None
+        self._n_rows = 0
+        self._members: Bits | None = None
+        self._n_migrants: int | None = None
+        self._n_planned, self._timed, self._started = 0, False, 0.0
+        # Larger problems need longer rows, up to what takes seconds.
+        sweeps = min(256 + 4 * n, max(int(self._pace.units_in(_PATIENT_SECONDS)), 512))
+        self.patience = min(self.n_replicas * n * sweeps, UNLIMITED)
+        self.transfer_seconds = 0.0
+
+    def inject(self, members: Bank) -> None:
+        """Put the members into a share of the replicas, if a row has reached their column."""
+        row = self._row
+        if row and self._n_migrants is None and row.sweeps_until(_ENTRY) <= 0:
+            self._n_migrants = min(self._settings.n_migrants(row.n_replicas), row.n_replicas - 1)
+            if self._n_migrants:
+                self._packs.write(members.bits, self._n_migrants)
+
+    def plan(self, allowance: Allowance) -> Turn:
+        self._timed = allowance.seconds < math.inf
+        in_time = min(self._pace.units_in(allowance.seconds) - _OVERHEAD, UNLIMITED)
+        row = self._row = self._row or self._next_row(allowance.evaluations, in_time)
+        if row is None:
+            self._n_planned = 0
+            return Turn(0, 0, ROUND_SECONDS)
+        row.hurry(int(in_time))
+        count = min(row.left, max(int(self._pace.units_in(ROUND_SECONDS)), 1))
+        if self._n_migrants is None and row.sweeps_until(_ENTRY) > 0:
+            count = min(count, row.sweeps_until(_ENTRY))
+        self._n_planned = count
+        return Turn(
+            evaluations=row.n_replicas * (self._n * count + (count == row.left)),
+            reserved=row.n_replicas * (self._n * row.left + 1),
+            seconds=count * self._pace.seconds,
+        )
+
+    def start(self) -> None:
+        if row := self._row:
+            self._started = self._device.clock()
+            stretch = row.advance(self._n_planned, new_key(self._rng))
+            state, costs = self._packs.holding(row.n_replicas)
+            self._sweeper.start(state, stretch, None if row.left else costs)
+
+    def wait(self) -> Harvest | None:
+        if not (row := self._row):
+            return None
+        self._device.wait()
+        finished = self._device.clock()
+        if row.left:
+            if self._timed:
+                self._pace.record(self._n_planned, finished - self._started)
+            return None
+        self._row = None
+        harvest = self._harvest(row.n_replicas)
+        self.transfer_seconds += self._device.clock() - finished
+        return harvest
+
+    def _next_row(self, evaluations: int, sweeps_in_time: float) -> Row | None:
+        """Start the next row, fitted to what is left, unless not even a quench fits."""
+        n, evaluations = self._n, int(_ROW_SHARE * evaluations)
+        shortest = n * (self._n_columns + QUENCH) + 1
+        n_replicas = min(max(evaluations // shortest, 1), self.n_replicas)
+        room = int(min((evaluations // n_replicas - 1) // n, _ROW_SHARE * sweeps_in_time)) - QUENCH
+        if room < 0:
+            return None
+        length, following = (
+            self._n_columns * self._settings.row_size(self._n_rows + k) for k in (0, 1)
+        )
+        if length + following > room:
+            length = room
+        else:
+            self._n_rows += 1
+        self._packs.randomise(n_replicas, new_key(self._rng))
+        self._n_migrants = None if self._settings.migration_rate else 0
+        return Row(n_replicas, self._n_columns, length)
+
+    def _harvest(self, n_replicas: int) -> Harvest:
+        settings = self._settings
+        costs = self._packs.costs(n_replicas)
+        ranks = np.column_stack([np.zeros_like(costs), costs])
+        n_emigrants = settings.n_migrants(n_replicas) if settings.mesh_feeds_micro_ga else 0
+        count = harvest_size(n_replicas, n_emigrants, settings.n_best, self._n)
+        n_migrants = self._n_migrants or 0
+        descendants = best_first(ranks[:n_migrants], max(int(count * _DESCENDANTS), 1))
+        fresh = n_migrants + best_first(ranks[n_migrants:], count)
+        chosen = np.concatenate([fresh, descendants])
+        chosen = chosen[best_first(ranks[chosen])]
+        return Harvest(Batch(self._packs.read(chosen), ranks[chosen]), costs.mean())

@@ -1,0 +1,75 @@
+"""What a round asks of a mesh."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from hysysopt.core.search import Allowance
+from hysysopt.hysys.bank import Bank, Batch
+
+ROUND_SECONDS = 0.02
+"""How long a round should take, and so how often limits are checked and solutions traded."""
+
+MOST_BYTES = 1 << 30
+"""No mesh is larger, however much memory is free."""
+
+_MOST_EMIGRANTS = 512
+
+
+class Turn(NamedTuple):
+    """What a mesh is about to do in one round."""
+
+    evaluations: int
+    reserved: int
+    """Evaluations that the micro-GA must leave it: these, and the rest of a row under way."""
+    seconds: float
+    steps: float = math.inf
+    """Systolic steps of the whole mesh, where these pace the micro-GA, as in the paper."""
+
+
+class Harvest(NamedTuple):
+    """The best of the solutions that a mesh has finished."""
+
+    batch: Batch
+    mean_cost: float
+
+
+class Mesh(Protocol):
+    """Many solutions at work on one device. A round calls the methods in this order."""
+
+    patience: int
+    transfer_seconds: float
+
+    def inject(self, members: Bank) -> None:
+        """Offer the micro-GA's members, to take the place of a share of the mesh's solutions."""
+
+    def plan(self, allowance: Allowance) -> Turn:
+        """Choose this round's work."""
+
+    def start(self) -> None:
+        """Start the work that was planned, and return at once."""
+
+    def wait(self) -> Harvest | None:
+        """Wait for that work, and return the solutions that finished, if any did."""
+
+
+class Pace:
+    """Seconds for a unit of work: a model's guess, replaced by readings only under a time limit."""
+
+    def __init__(self, guess: float) -> None:
+        self.seconds = guess
+
+    def record(self, units: float, seconds: float) -> None:
+        """Take a reading, giving less weight to a short one, which is mostly overhead."""
+        if units:
+            weight = min(max(seconds, units * self.seconds) / ROUND_SECONDS, 1.0) / 2
+            self.seconds += weight * (seconds / units - self.seconds)
+
+    def units_in(self, seconds: float) -> float:
+        """Return how much work fits in a time, which may be infinite."""
+        return seconds / self.seconds
+
+
+def harvest_size(n_finished: int, n_emigrants: int, n_best: int, n_variables: int) -> int:
+    """Return how many finished solutions to bring to the host; fewer where they are long."""
+    affordable = max(min(_MOST_EMIGRANTS, (1 << 24) // n_variables), 4)
+    return min(n_finished, max(min(n_emigrants, affordable), n_best))

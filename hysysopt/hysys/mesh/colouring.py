@@ -1,0 +1,39 @@
+"""Graph colouring: nodes of one colour share no edge, so a GPU can update them all at once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import Kernel
+from hysysopt.problems.couplings import Couplings
+
+
+class Colouring(NamedTuple):
+    """Colour c is ``nodes[bounds[c]:bounds[c + 1]]``, by falling degree. The anchor has none."""
+
+    nodes: NDArray[np.uint32]
+    degrees: NDArray[np.int64]
+    bounds: NDArray[np.int64]
+
+
+def colour(graph: Couplings) -> Colouring:
+    """Colour greedily, the nodes of highest degree first."""
+    degrees = np.diff(graph.starts)[:-1].astype(np.int64)
+    order = np.argsort(-degrees, kind="stable")
+    colours = np.full(len(degrees) + 1, len(degrees), np.int64)
+    _take_least_free(graph.starts, graph.neighbours, order, colours, np.full_like(colours, -1))
+    nodes = order[np.argsort(colours[order], kind="stable")]
+    bounds = np.append(0, np.bincount(colours[:-1]).cumsum())
+    return Colouring(nodes.astype(np.uint32), degrees[nodes], bounds)
+
+
+@Kernel
+def _take_least_free(starts: Any, neighbours: Any, order: Any, colours: Any, barred: Any) -> None:
+    for node in order:
+        for edge in range(starts[node], starts[node + 1]):
+            barred[colours[neighbours[edge]]] = node
+        least = 0
+        while barred[least] == node:
+            least += 1
+        colours[node] = least

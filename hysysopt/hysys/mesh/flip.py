@@ -1,0 +1,183 @@
+"""The paper's mesh, SNS^exp: each cell inverts a window of bits, and keeps it if that is better."""
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint32
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.devices import Device
+from hysysopt.core.search import Allowance
+from hysysopt.core.streams import draw, new_key
+from hysysopt.hysys.bank import (
+    Bank,
+    Batch,
+    best_first,
+    better,
+    n_window_widths,
+    randomise,
+    window_move,
+)
+from hysysopt.hysys.mesh.base import MOST_BYTES, ROUND_SECONDS, Harvest, Pace, Turn, harvest_size
+from hysysopt.hysys.settings import Settings
+from hysysopt.problems.moves import Moves, Rules, State
+
+# A budget must let each solution be created and then meet three cells.
+_FEWEST_VISITS = 4
+_MOST_SOLUTIONS = 1 << 22
+# The time to read one term of the objective, and a visit's own overhead in such terms.
+_TERM_SECONDS, _VISIT_WORK = 3e-9, 20
+
+
+class Shape(NamedTuple):
+    """Solution k stays in row ``k % n_rows``, and starts in column ``k // n_rows``."""
+
+    n_variables: int
+    n_rows: int
+    n_columns: int
+    widths: NDArray[np.int64]
+    """The window of each row."""
+
+
+class FlipMesh:
+    """Bit-packed solutions that flow along the rows of a torus, through the Moves form.
+
+    The work is one sequence of *visits*, each an evaluation, so that any budget is met exactly.
+    Visit v goes to solution ``v % size``. Its first visit creates a solution; each later one
+    moves its window on by one position.
+    """
+
+    def __init__(
+        self,
+        moves: Moves,
+        settings: Settings,
+        budget: int,
+        device: Device,
+        rng: np.random.Generator,
+    ) -> None:
+        shape = _fitted_shape(moves, settings, budget, device)
+        self._moves, self._settings, self._device, self._rng = moves, settings, device, rng
+        self._size = shape.n_rows * shape.n_columns
+        self._bank = Bank.allocate(moves, self._size, device.empty)
+        self._constants = device.upload((moves.data, shape, new_key(rng)))
+        self._n_visits = self._n_planned = self._n_since_migration = 0
+        self._window_work = moves.load_work * float(shape.widths.mean()) / moves.n_variables
+        self._pace, self._planned_work = Pace(_TERM_SECONDS / device.width), 0.0
+        self._timed, self._started = False, 0.0
+        self.patience = max(self._size * min(moves.n_variables, 64), 20_000)
+        self.transfer_seconds = 0.0
+
+    def inject(self, members: Bank) -> None:
+        """Pair random solutions with random members, and keep the better of each pair."""
+        count = self._settings.n_migrants(self._n_since_migration)
+        self._n_since_migration = 0
+        if count:
+            rows = self._rng.choice(min(self._n_visits, self._size), count, replace=False)
+            chosen = self._rng.integers(len(members.ranks), size=count)
+            arrivals = self._device.upload((members, chosen, rows))
+            self._device.for_each(_replace_if_better, count, self._bank, *arrivals)
+            self._device.wait()
+
+    def plan(self, allowance: Allowance) -> Turn:
+        self._timed = allowance.seconds < np.inf
+        creating = self._n_visits < self._size
+        work = _VISIT_WORK + (self._moves.load_work if creating else self._window_work)
+        in_time = int(self._pace.units_in(min(ROUND_SECONDS, allowance.seconds)) / work)
+        count = min(self._size, allowance.evaluations, max(in_time, self._device.width))
+        self._n_planned, self._planned_work = count, count * work
+        return Turn(count, count, count * work * self._pace.seconds, steps=count / self._size)
+
+    def start(self) -> None:
+        self._started = self._device.clock()
+        visit = _visitor(self._moves.rules)
+        self._device.for_each(visit, self._n_planned, self._bank, *self._constants, self._n_visits)
+
+    def wait(self) -> Harvest:
+        device = self._device
+        device.wait()
+        finished = device.clock()
+        if self._timed:
+            self._pace.record(self._planned_work, finished - self._started)
+        self._n_visits += self._n_planned
+        self._n_since_migration = self._n_planned
+        harvest = self._harvest()
+        self.transfer_seconds += device.clock() - finished
+        return harvest
+
+    def _harvest(self) -> Harvest:
+        device, settings, bank = self._device, self._settings, self._bank
+        ranks = device.download(bank.ranks[: min(self._n_visits, self._size)])
+        n_emigrants = settings.n_migrants(len(ranks)) if settings.mesh_feeds_micro_ga else 0
+        count = harvest_size(len(ranks), n_emigrants, settings.n_best, self._moves.n_variables)
+        rows = best_first(ranks, count)
+        bits = device.empty((count, bank.bits.shape[1]), np.uint32)
+        device.for_each(_gather, bits.size, bank.bits, device.upload(rows), bits)
+        return Harvest(Batch(device.download(bits), ranks[rows]), ranks[:, 1].mean())
+
+
+def _fitted_shape(moves: Moves, settings: Settings, budget: int, device: Device) -> Shape:
+    """Return the paper's shape, or with a warning the widest that fits the budget and memory."""
+    n = moves.n_variables
+    n_rows = n_window_widths(n) if settings.row_growth == "exponential" else n
+    n_columns = settings.n_columns or n
+    in_memory = min(device.spare_memory(), MOST_BYTES) // Bank.row_bytes(moves)
+    room, reason = min(
+        (budget // _FEWEST_VISITS, f"the budget of {budget:,} evaluations"),
+        (min(in_memory, _MOST_SOLUTIONS), "memory"),
+    )
+    if n_rows * n_columns > max(room, 1):
+        full = f"{n_rows:,} x {n_columns:,}"
+        n_rows = min(n_rows, max(room, 1))
+        n_columns = max(room // n_rows, 1)
+        warnings.warn(
+            f"The mesh narrows from {full} to {n_rows:,} x {n_columns:,} cells to fit {reason}.",
+            stacklevel=2,
+        )
+    widths = np.fromiter(map(settings.row_size, range(n_rows)), np.int64, n_rows)
+    return Shape(n, n_rows, n_columns, widths)
+
+
+@cache
+def _visitor(rules: Rules) -> Callable[..., None]:
+    load, try_window = rules.load, window_move(rules)
+
+    def visit(item: int, arguments: tuple[Bank, Any, Shape, uint32, int]) -> None:
+        """Make one visit. The items of a launch go to different solutions."""
+        bank, data, shape, key, n_earlier = arguments
+        n, size = shape.n_variables, shape.n_rows * shape.n_columns
+        step, solution = divmod(n_earlier + item, size)
+        if step == 0:
+            state = State(bank.bits[solution], bank.sums[solution])
+            randomise(state.bits, n, draw(key, solution))
+            bank.ranks[solution, 0], bank.ranks[solution, 1] = load(data, state)
+        else:
+            column, row = divmod(solution, shape.n_rows)
+            # A narrowed mesh spreads its columns over the bits, and still passes every one.
+            first = (column * n // shape.n_columns + step - 1) % n
+            try_window(data, bank, solution, n, first, shape.widths[row])
+
+    return inline(visit)
+
+
+@inline
+def _replace_if_better(item: int, arguments: tuple[Bank, Bank, Any, Any]) -> None:
+    bank, members, chosen, rows = arguments
+    member, row = chosen[item], rows[item]
+    violation, cost = members.ranks[member, 0], members.ranks[member, 1]
+    if better(violation, cost, bank.ranks[row, 0], bank.ranks[row, 1]):
+        bank.ranks[row, 0], bank.ranks[row, 1] = violation, cost
+        for word in range(bank.bits.shape[1]):
+            bank.bits[row, word] = members.bits[member, word]
+        for k in range(bank.sums.shape[1]):
+            bank.sums[row, k] = members.sums[member, k]
+
+
+@inline
+def _gather(item: int, arguments: tuple[Any, Any, Any]) -> None:
+    bits, rows, gathered = arguments
+    k, word = divmod(item, bits.shape[1])
+    gathered[k, word] = bits[rows[k], word]

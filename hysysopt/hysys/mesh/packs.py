@@ -1,0 +1,85 @@
+"""The replicas of an annealing mesh, and moving solutions in and out of them."""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint32
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.devices import Device
+from hysysopt.core.streams import draw
+from hysysopt.problems.moves import Bits, n_words, pack, unpack
+
+
+class Packs:
+    """The state that the annealing kernels work on, with a cost for each replica.
+
+    Replicas are numbered through the bits of a word, then a node's words, then the packs.
+    """
+
+    def __init__(self, n_packs: int, n_variables: int, words_per_node: int, device: Device) -> None:
+        self._n_variables, self._n_words, self._device = n_variables, words_per_node, device
+        self._state = device.empty((n_packs, (n_variables + 1) * words_per_node), np.uint32)
+        self._costs = device.empty((n_packs, 32 * words_per_node), np.float64)
+
+    def holding(self, n_replicas: int) -> tuple[Any, Any]:
+        """Return the state and the costs of the packs that the first replicas are in."""
+        n_packs = -(-n_replicas // self._costs.shape[1])
+        if n_packs == len(self._state):
+            return self._state, self._costs
+        return self._state[:n_packs], self._costs[:n_packs]
+
+    def randomise(self, n_replicas: int, key: uint32) -> None:
+        """Start the first replicas afresh."""
+        state, _ = self.holding(n_replicas)
+        self._device.for_each(_randomise, state.size, state, self._n_words, key)
+
+    def write(self, solutions: Bits, n_replicas: int) -> None:
+        """Overwrite the first replicas with these solutions, each in turn."""
+        in_turn = unpack(solutions[np.arange(32) % len(solutions)], self._n_variables)
+        words = self._device.upload(np.ascontiguousarray(pack(in_turn.T)[:, 0]))
+        count = -(-n_replicas // 32) * self._n_variables
+        self._device.for_each(_overwrite, count, self._state, self._n_words, words, n_replicas)
+
+    def costs(self, n_replicas: int) -> NDArray[np.float64]:
+        """Return the costs of the first replicas, as they were last scored."""
+        return self._device.download(self._costs).ravel()[:n_replicas]
+
+    def read(self, replicas: NDArray[np.intp]) -> Bits:
+        """Return the solutions in these replicas."""
+        device = self._device
+        bits = device.empty((len(replicas), n_words(self._n_variables)), np.uint32)
+        chosen = device.upload(replicas)
+        device.for_each(_transpose, bits.size, self._state, self._n_words, chosen, bits)
+        return device.download(bits)
+
+
+@inline
+def _randomise(item: int, arguments: tuple[Any, int, uint32]) -> None:
+    state, n_words, key = arguments
+    pack, place = item // state.shape[1], item % state.shape[1]
+    state[pack, place] = draw(key, item) if place < state.shape[1] - n_words else 0
+
+
+@inline
+def _overwrite(item: int, arguments: tuple[Any, int, Any, int]) -> None:
+    """Set one node in 32 replicas, or in as many of them as are below ``n_replicas``."""
+    state, n_words, words, n_replicas = arguments
+    group, node = item // words.size, item % words.size
+    pack, place = group // n_words, node * n_words + group % n_words
+    taken = (1 << min(n_replicas - 32 * group, 32)) - 1
+    state[pack, place] = (state[pack, place] & ~taken) | (words[node] & taken)
+
+
+@inline
+def _transpose(item: int, arguments: tuple[Any, int, Any, Any]) -> None:
+    """Collect 32 variables of one replica. Replicas vary fastest, as they share cache lines."""
+    state, n_words, replicas, bits = arguments
+    word, k = item // replicas.size, item % replicas.size
+    group, lane = replicas[k] >> 5, replicas[k] & 31
+    pack, first = group // n_words, 32 * word * n_words + group % n_words
+    collected = 0
+    for place in range(min(32, state.shape[1] // n_words - 32 * word)):
+        collected |= ((state[pack, first + place * n_words] >> lane) & 1) << place
+    bits[k, word] = collected

@@ -1,0 +1,88 @@
+"""The bit-sliced kernel for the CPU: 256 replicas in a SIMD register."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint32
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import Kernel, inline
+from hysysopt.core.streams import draw
+from hysysopt.hysys.mesh import sliced, vectors
+from hysysopt.hysys.mesh.sliced import NOISE_PLACES, NOISE_STRIDE, Counter, Word
+from hysysopt.hysys.mesh.sweeper_cpu import CpuProgram
+from hysysopt.hysys.mesh.sweeps import Stretch, rests, sweep_of
+from hysysopt.problems.couplings import Couplings
+
+_WORDS = 8
+
+
+class Tables(NamedTuple):
+    """The nodes in the order of a sweep, with their entries one after another."""
+
+    nodes: NDArray[np.uint32]
+    degrees: NDArray[np.uint32]
+    entries: NDArray[np.uint32]
+    noise: NDArray[np.uint32]
+
+
+def program(graph: Couplings, temperatures: NDArray[np.float64]) -> CpuProgram:
+    """Lay out a graph whose weights are +-1."""
+    degrees = np.diff(graph.starts)[:-1]
+    quads = (degrees + 3) // 4
+    # Nodes of like degree side by side let the processor predict the loops.
+    nodes = np.argsort(quads, kind="stable").astype(np.uint32)
+    entries = np.empty(4 * int(quads.sum()), np.uint32)
+    _write_entries(graph, nodes, entries)
+    tables = Tables(nodes, degrees[nodes], entries, sliced.noise_table(temperatures))
+    return CpuProgram(_anneal, tables, _WORDS, 10e-9 * len(nodes) + 1.2e-9 * len(entries))
+
+
+@Kernel
+def _write_entries(graph: Couplings, nodes: NDArray[Any], entries: NDArray[Any]) -> None:
+    at = 0
+    for node in nodes:
+        for edge in range(graph.starts[node], graph.starts[node + 1]):
+            entries[at] = 2 * _WORDS * graph.neighbours[edge] + (graph.weights[edge] < 0)
+            at += 1
+        while at & 3:
+            entries[at] = 2 * _WORDS * node
+            at += 1
+
+
+@inline
+def _step(tier: Counter, arguments: tuple[Any, ...]) -> Word:
+    state, own, tables, first, degree, place, turn = arguments
+    entries = tables.entries
+    counter = sliced.noisy_counter(tier, own, tables.noise, place, turn)
+    for at in range(first, first + degree, 4):
+        four = (
+            entries[uint32(at)],
+            entries[uint32(at + 1)],
+            entries[uint32(at + 2)],
+            entries[uint32(at + 3)],
+        )
+        counter = sliced.count_four(counter, state, own, four)
+    return sliced.after_step(own, counter, degree)
+
+
+_step_by_degree = sliced.by_degree(_step)
+
+
+@Kernel
+def _anneal(
+    state: NDArray[np.uint32], tables: Tables, stretch: Stretch, pack: int, first: int, last: int
+) -> None:
+    """Make sweeps ``first`` to ``last - 1`` of a stretch on one pack."""
+    for number in range(first, last):
+        sweep = sweep_of(stretch, pack, number)
+        at: Any = 0
+        for k in range(tables.nodes.size):
+            home, degree = _WORDS * tables.nodes[k], np.int64(tables.degrees[k])
+            chance = draw(sweep.key, k)
+            place, turn = sweep.column * NOISE_STRIDE + (chance & (NOISE_PLACES - 1)), chance >> 27
+            own = vectors.load(state, home, _WORDS)
+            own = _step_by_degree(degree, (state, own, tables, at, degree, place, turn))
+            if not rests(sweep, chance, 0):
+                vectors.store(state, home, own)
+            at += (degree + 3) & ~3

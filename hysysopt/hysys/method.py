@@ -1,0 +1,137 @@
+"""The parameters of HySyS, and their checks."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hysysopt.core import checks
+from hysysopt.core.devices import Device
+from hysysopt.core.limits import Limits
+from hysysopt.core.method import Method
+from hysysopt.core.result import Result
+from hysysopt.core.search import Search
+from hysysopt.core.streams import RandomState
+from hysysopt.hysys.assembly import assemble, gpu_pays
+from hysysopt.hysys.settings import Settings
+
+_MOST_ANNEALING_COLUMNS = 1024
+
+
+def _is_hot_and_cold(value: Any) -> bool:
+    ends = value.tolist() if isinstance(value, np.ndarray) else value
+    return (
+        isinstance(ends, tuple | list)
+        and len(ends) == 2
+        and all(map(checks.is_number, ends))
+        and 1e300 >= ends[0] >= ends[1] > 0
+    )
+
+
+class HySyS(Method):
+    """See `HySySOptimizer`, which adds the estimator's methods."""
+
+    _allowed: ClassVar[dict[str, checks.Allowed]] = Method._allowed | {
+        "cell": checks.one_of("anneal", "flip"),
+        "row_growth": checks.one_of("exponential", "linear"),
+        "n_columns": checks.whole(1) | checks.AUTO,
+        "temperature_range": checks.AUTO
+        | checks.Allowed("(hot, cold) with hot >= cold > 0", _is_hot_and_cold),
+        "population_size": checks.whole(2, 10_000),
+        "crossover": checks.one_of("partition", "two_point") | checks.FUNCTION,
+        "crossover_rate": checks.SHARE,
+        "mutation_rate": checks.SHARE | checks.AUTO,
+        "hill_climb_steps": checks.whole(0, 1_000_000),
+        "migration": checks.one_of("both", "to_mesh"),
+        "migration_rate": checks.SHARE,
+    }
+
+    def __init__(
+        self,
+        *,
+        time_limit: float | None = None,
+        max_evaluations: float | None = None,
+        target: float | None = None,
+        patience: float | str | None = "auto",
+        n_best: int = 1,
+        device: str = "auto",
+        n_threads: int | None = None,
+        warm_start: bool = False,
+        random_state: RandomState = None,
+        verbose: int = 0,
+        callback: Callable[[Result], Any] | None = None,
+        cell: str = "anneal",
+        row_growth: str = "exponential",
+        n_columns: int | str = "auto",
+        temperature_range: tuple[float, float] | str = "auto",
+        population_size: int = 5,
+        crossover: str | Callable[..., Any] = "partition",
+        crossover_rate: float = 1.0,
+        mutation_rate: float | str = "auto",
+        hill_climb_steps: int = 50,
+        migration: str = "both",
+        migration_rate: float = 0.15,
+    ) -> None:
+        self.time_limit = time_limit
+        self.max_evaluations = max_evaluations
+        self.target = target
+        self.patience = patience
+        self.n_best = n_best
+        self.device = device
+        self.n_threads = n_threads
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+        self.callback = callback
+        self.cell = cell
+        self.row_growth = row_growth
+        self.n_columns = n_columns
+        self.temperature_range = temperature_range
+        self.population_size = population_size
+        self.crossover = crossover
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.hill_climb_steps = hill_climb_steps
+        self.migration = migration
+        self.migration_rate = migration_rate
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.cell == "anneal":
+            allowed = checks.whole(1, _MOST_ANNEALING_COLUMNS) | checks.AUTO
+            allowed.check("n_columns, for annealing cells,", self.n_columns)
+        if not self._settings().anneals and not isinstance(self.temperature_range, str):
+            warnings.warn(
+                "temperature_range has no effect without cell='anneal' or crossover='partition'.",
+                stacklevel=3,
+            )
+
+    def _gpu_pays(self, problem: Any, limits: Limits) -> bool:
+        return gpu_pays(problem, self._settings(), limits.budget)
+
+    def _build_search(
+        self, problem: Any, limits: Limits, device: Device, rng: np.random.Generator
+    ) -> Search:
+        return assemble(problem, self._settings(), limits.budget, device, rng)
+
+    def _settings(self) -> Settings:
+        def unless_auto(value: Any, convert: Callable[[Any], Any]) -> Any:
+            return None if isinstance(value, str) else convert(value)
+
+        return Settings(
+            cell=self.cell,
+            row_growth=self.row_growth,
+            n_columns=unless_auto(self.n_columns, int),
+            temperature_range=unless_auto(
+                self.temperature_range, lambda ends: (*map(float, ends),)
+            ),
+            population_size=int(self.population_size),
+            crossover=self.crossover,
+            crossover_rate=float(self.crossover_rate),
+            mutation_rate=unless_auto(self.mutation_rate, float),
+            hill_climb_steps=int(self.hill_climb_steps),
+            migration=self.migration,
+            migration_rate=float(self.migration_rate),
+            n_best=int(self.n_best),
+        )

@@ -1,0 +1,1 @@
+"""The micro-GA: a handful of solutions bred on a host thread."""

@@ -1,0 +1,111 @@
+"""The members of the micro-GA, and the operations on them that cost evaluations."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy import uint32
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import Kernel
+from hysysopt.core.streams import draw, new_key
+from hysysopt.hysys.bank import Bank, best_first, window_move
+from hysysopt.problems.moves import Bits, Moves, Rules, State, pack
+
+N_SPARE_ROWS = 3
+# What the interpreter takes around one call of a kernel, and a kernel for one term.
+_CALL_SECONDS, _TERM_SECONDS = 30e-6, 2e-9
+
+
+class Population:
+    """Rows 0 to ``size - 1`` of a bank are the members; `N_SPARE_ROWS` more hold offspring.
+
+    Attributes
+    ----------
+    budget : int
+        Evaluations left in this round. Each operation takes what it uses.
+    modelled_seconds : float
+        The work so far as a time that is the same in every run, unlike the clock's.
+    """
+
+    def __init__(self, moves: Moves, size: int, rng: np.random.Generator) -> None:
+        self.moves, self.size, self.rng = moves, size, rng
+        self.bank = Bank.allocate(moves, size + N_SPARE_ROWS)
+        self.n_members = 0
+        self.budget = 0
+        self.modelled_seconds = 0.0
+        self.load_seconds = _CALL_SECONDS + _TERM_SECONDS * moves.load_work
+        # Compiled now, lest a fit that ends early leave it to one that should be warm.
+        _climber(moves.rules).specialise((moves.data, self.bank, 0, 0, 0, 0, uint32(0)))
+
+    def members(self) -> Bank:
+        """Return a view of the rows that hold a member."""
+        return Bank(*(array[: self.n_members] for array in self.bank))
+
+    def order(self) -> NDArray[np.intp]:
+        """Return the members' rows, best first."""
+        return best_first(self.bank.ranks[: self.n_members])
+
+    def rank(self, row: int) -> list[Any]:
+        """Return ``[violation, cost]``, which compares exactly."""
+        return self.bank.ranks[row].tolist()
+
+    def charge(self, n_evaluations: int, seconds: float) -> None:
+        """Record work that was done."""
+        self.budget -= n_evaluations
+        self.modelled_seconds += seconds
+
+    def put(self, row: int, bits: Bits) -> None:
+        """Set a row and evaluate it in full. The budget must have an evaluation left."""
+        self.bank.bits[row] = bits
+        _loader(self.moves.rules)(self.moves.data, self.bank, int(row))
+        self.charge(1, self.load_seconds)
+
+    def copy(self, source: int, target: int) -> None:
+        """Set a row from another, which takes no evaluation."""
+        for array in self.bank:
+            array[target] = array[source]
+
+    def climb(self, row: int, n_steps: int, n_widths: int) -> None:
+        """Try windows of 1, 2, ... ``2**(n_widths - 1)`` bits at random, keeping each gain."""
+        moves, n_steps = self.moves, int(min(n_steps, self.budget))
+        n, key = moves.n_variables, new_key(self.rng)
+        _climber(moves.rules)(moves.data, self.bank, int(row), n, n_steps, n_widths, key)
+        n_bits = n_steps * ((1 << n_widths) - 1) / n_widths
+        self.charge(n_steps, _CALL_SECONDS + _TERM_SECONDS * n_bits * moves.load_work / n)
+
+    def random_bits(self) -> Bits:
+        """Return a uniformly random solution."""
+        return pack(self.rng.integers(2, size=self.moves.n_variables, dtype=np.uint8))
+
+    def mutated(self, bits: Bits, rate: float) -> Bits:
+        """Return a copy in which each bit is inverted with probability ``rate``."""
+        n = self.moves.n_variables
+        places = self.rng.choice(n, self.rng.binomial(n, rate), replace=False)
+        mutant = bits.copy()
+        np.bitwise_xor.at(mutant, places >> 5, (1 << (places & 31)).astype(np.uint32))
+        return mutant
+
+
+@cache
+def _loader(rules: Rules) -> Kernel:
+    load = rules.load
+
+    def load_row(data: Any, bank: Bank, row: int) -> None:
+        bank.ranks[row, 0], bank.ranks[row, 1] = load(data, State(bank.bits[row], bank.sums[row]))
+
+    return Kernel(load_row)
+
+
+@cache
+def _climber(rules: Rules) -> Kernel:
+    try_window = window_move(rules)
+
+    def climb(
+        data: Any, bank: Bank, row: int, n: int, n_steps: int, n_widths: int, key: uint32
+    ) -> None:
+        for step in range(n_steps):
+            first, width = draw(key, 2 * step) % n, 1 << draw(key, 2 * step + 1) % n_widths
+            try_window(data, bank, row, n, first, width)
+
+    return Kernel(climb)

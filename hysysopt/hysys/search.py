@@ -1,0 +1,115 @@
+"""The HySyS round: the mesh and the micro-GA side by side, then migration."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hysysopt.core.devices import Device
+from hysysopt.core.result import Solution
+from hysysopt.core.search import Allowance, Candidate, Step, Summary
+from hysysopt.hysys.bank import Batch
+from hysysopt.hysys.mesh.base import Mesh, Turn
+from hysysopt.hysys.micro_ga.driver import MicroGA, Quota
+from hysysopt.hysys.runners_up import RunnersUp
+from hysysopt.hysys.settings import Settings
+from hysysopt.problems.moves import pack, unpack
+
+# The paper lets the clock decide this. Ten comes nearest to its tables.
+_CYCLES_PER_STEP = 10
+# The micro-GA's share of the CPU while the best solution is its own, and while it is the mesh's.
+_SHARE_AHEAD, _SHARE_BEHIND = 0.5, 0.1
+
+
+class HySySSearch:
+    """The `Search` of HySyS. Each round's budget is split beforehand, so threads never race."""
+
+    def __init__(
+        self, mesh: Mesh, micro_ga: MicroGA, settings: Settings, device: Device, n_spent: int
+    ) -> None:
+        """``n_spent`` evaluations went into setting up, and count towards the first round."""
+        self._n_spent = n_spent
+        self._mesh, self._micro_ga, self._settings, self._device = mesh, micro_ga, settings, device
+        self._moves = micro_ga.population.moves
+        self._runners_up = RunnersUp(self._moves, settings.n_best)
+        self._finds: list[tuple[str, Batch]] = []
+        self._best_rank, self._leader = [math.inf, math.inf], "mesh"
+        self._mesh_seconds = self._migration_seconds = 0.0
+        self.patience = mesh.patience
+
+    @property
+    def timings(self) -> dict[str, float]:
+        return {
+            "mesh": self._mesh_seconds - self._mesh.transfer_seconds,
+            "micro_ga": self._micro_ga.seconds,
+            "transfer": self._mesh.transfer_seconds,
+            "migration": self._migration_seconds,
+        }
+
+    def inject(self, x: NDArray[Any]) -> None:
+        self._micro_ga.found_with(pack(x))
+
+    def step(self, allowance: Allowance, leaders: Sequence[Solution]) -> Step:
+        mesh, micro_ga, clock = self._mesh, self._micro_ga, self._device.clock
+        started, n_spent, self._n_spent = clock(), self._n_spent, 0
+        allowance = Allowance(allowance.evaluations - n_spent, allowance.seconds)
+        if micro_ga.population.n_members:
+            mesh.inject(micro_ga.population.members())
+        migrated = clock()
+        turn = mesh.plan(allowance)
+        spare = allowance.evaluations - turn.reserved
+        self._finds = []
+        n_scanned = self._scan_runners_up(leaders, spare)
+
+        # Submitted first, the micro-GA gets a thread at once; that thread then joins the mesh.
+        quota = self._quota(turn, spare - n_scanned, deadline=started + allowance.seconds)
+        breeding = self._device.host.submit(micro_ga.evolve, quota)
+        mesh.start()
+        harvest = mesh.wait()
+        self._mesh_seconds += clock() - migrated
+        self._migration_seconds += migrated - started
+        n_bred = breeding.result()
+
+        summaries = []
+        if harvest:
+            summaries.append(self._report("mesh", *harvest))
+            if self._settings.mesh_feeds_micro_ga:
+                micro_ga.receive(harvest.batch)
+        if micro_ga.population.n_members:
+            members, order = micro_ga.population.members(), micro_ga.population.order()
+            batch = Batch(members.bits[order], members.ranks[order])
+            summaries.append(self._report("micro_ga", batch, members.ranks[:, 1].mean()))
+        return Step(n_spent + turn.evaluations + n_bred + n_scanned, summaries)
+
+    def elite(self) -> Iterator[Candidate]:
+        n_best, moves = self._settings.n_best, self._moves
+        for finder, batch in self._finds:
+            # With more than one place to fill, the first few may all be the same solution.
+            for k in range(len(batch.bits) if n_best > 1 else 1):
+                x = unpack(batch.bits[k], moves.n_variables)
+                yield Candidate(x, moves.value_of(batch.ranks[k, 1].item()), finder)
+
+    def _quota(self, turn: Turn, evaluations: int, deadline: float) -> Quota:
+        alone, seconds = not turn.evaluations, turn.seconds
+        if turn.steps < math.inf:
+            seconds = math.inf
+        elif self._device.name == "cpu" and not alone:
+            share = _SHARE_AHEAD if self._leader == "micro_ga" else _SHARE_BEHIND
+            seconds *= min(share * self._device.n_threads, 1.0)
+        return Quota(evaluations, seconds, _CYCLES_PER_STEP * turn.steps, deadline, alone)
+
+    def _scan_runners_up(self, leaders: Sequence[Solution], spare: int) -> int:
+        runners_up = self._runners_up
+        wanted = self._settings.n_best > 1 and spare >= runners_up.cost
+        if wanted and (batch := runners_up.scan(leaders)):
+            self._finds.append(("micro_ga", batch))
+            return runners_up.cost
+        return 0
+
+    def _report(self, component: str, batch: Batch, mean_cost: float) -> Summary:
+        self._finds.append((component, batch))
+        rank = batch.ranks[0].tolist()
+        if rank < self._best_rank:
+            self._best_rank, self._leader = rank, component
+        return Summary(component, self._moves.value_of(rank[1]), self._moves.value_of(mean_cost))

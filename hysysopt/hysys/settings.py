@@ -1,0 +1,40 @@
+"""The parameters of one HySyS search, checked and in plain types."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    """See `HySySOptimizer`. None stands for "auto"."""
+
+    cell: str
+    row_growth: str
+    n_columns: int | None
+    temperature_range: tuple[float, float] | None
+    population_size: int
+    crossover: str | Callable[..., Any]
+    crossover_rate: float
+    mutation_rate: float | None
+    hill_climb_steps: int
+    migration: str
+    migration_rate: float
+    n_best: int
+
+    def row_size(self, row: int) -> int:
+        """Return the work of a cell in a row: bits to invert, or sweeps to make."""
+        return 1 << row if self.row_growth == "exponential" else row + 1
+
+    @property
+    def anneals(self) -> bool:
+        """Whether any part of the search needs temperatures."""
+        return self.cell == "anneal" or self.crossover == "partition"
+
+    @property
+    def mesh_feeds_micro_ga(self) -> bool:
+        return self.migration == "both" and self.migration_rate > 0
+
+    def n_migrants(self, n_solutions: int) -> int:
+        """Return how many of these solutions migrate: at least one, unless the rate is 0."""
+        return max(round(self.migration_rate * n_solutions), int(self.migration_rate > 0))
