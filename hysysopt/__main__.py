@@ -1,0 +1,6 @@
+"""``python -m hysysopt``."""
+
+from hysysopt.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="hysysopt")

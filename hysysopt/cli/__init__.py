@@ -1,0 +1,47 @@
+"""The ``hysysopt`` command. Commands import the library only when run, so ``--help`` is quick."""
+
+import atexit
+import gc
+import warnings
+from typing import Any
+
+import click
+
+from hysysopt import __version__
+from hysysopt.cli.solve import solve
+
+__all__ = ["main"]
+
+
+class _Commands(click.Group):
+    """Shows the library's errors and warnings as single lines."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}.") from None
+        except MemoryError:
+            raise click.ClickException("There is not enough memory for this instance.") from None
+        except (ValueError, RuntimeError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Solve hard optimisation problems by hybrid systolic search, on the GPU or the CPU."""
+    # Collecting numba's objects on the way out would take half a second.
+    atexit.register(gc.freeze)
+
+
+main.add_command(solve)
