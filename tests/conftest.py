@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from hysysopt.core.clock import Clock
+from hysysopt.core.devices import count_gpus, open_device
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Mark what needs a GPU, so that ``-m gpu`` picks it."""
+    for item in items:
+        if getattr(item, "callspec", None) and item.callspec.params.get("device") == "cuda":
+            item.add_marker(pytest.mark.gpu)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            count_gpus()
+        except RuntimeError as missing:
+            pytest.skip(str(missing))
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """The name of each device in turn."""
+    return request.param
+
+
+@pytest.fixture
+def opened(device):
+    """Each device in turn, ready for kernels."""
+    with open_device(device, 2, Clock(), gpu_pays=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def public_data():
+    """The folder of public instances, which are not part of the project."""
+    folder = Path(os.environ.get("HYSYSOPT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public instances are absent")
+    return folder

@@ -1,0 +1,86 @@
+"""The paper's mesh, against a plain loop that evaluates every candidate in full."""
+
+import numpy as np
+import pytest
+
+from hysysopt import HySySOptimizer
+from hysysopt.core.search import UNLIMITED, Allowance
+from hysysopt.hysys.bank import Bank
+from hysysopt.hysys.mesh.flip import FlipMesh
+from hysysopt.problems.moves import pack, unpack
+from tests import naive
+
+
+def mesh_for(problem, device, budget=UNLIMITED, **parameters):
+    settings = HySySOptimizer.from_paper(**parameters)._settings()
+    return FlipMesh(problem.moves, settings, budget, device, np.random.default_rng(0))
+
+
+def visit(mesh, count):
+    while count:
+        count -= mesh.plan(Allowance(count, np.inf)).evaluations
+        mesh.start()
+        harvest = mesh.wait()
+    return harvest
+
+
+def contents(mesh, problem, device):
+    bits, ranks = device.download(mesh._bank.bits), device.download(mesh._bank.ranks)
+    return unpack(bits, problem.n_variables).astype(int), ranks[:, 1]
+
+
+@pytest.mark.parametrize("weights", ["integers", "reals"])
+@pytest.mark.parametrize(
+    ("growth", "n", "widths"),
+    [("exponential", 37, [1, 2, 4, 8, 16]), ("linear", 9, range(1, 10)), ("exponential", 1, [1])],
+)
+def test_steps_match_a_plain_loop(growth, n, widths, weights, opened):
+    problem = naive.random_problem("qubo", weights, n, seed=n)
+    graph, size = problem.couplings, n * len(widths)
+    mesh = mesh_for(problem, opened, row_growth=growth)
+    visit(mesh, size)
+    expected, _ = contents(mesh, problem, opened)
+    assert len(expected) == size
+
+    n_visits = 5 * size + size // 2
+    for number in range(n_visits):
+        step, solution = divmod(number, size)
+        column, row = divmod(solution, len(widths))
+        moved = expected[solution].copy()
+        moved[(column + step + np.arange(widths[row])) % n] ^= 1
+        if naive.cost(graph, moved) < naive.cost(graph, expected[solution]):
+            expected[solution] = moved
+    harvest = visit(mesh, n_visits)
+
+    x, costs = contents(mesh, problem, opened)
+    np.testing.assert_array_equal(x, expected)
+    np.testing.assert_allclose(costs, naive.cost(graph, expected), atol=1e-9)
+    np.testing.assert_array_equal(unpack(harvest.batch.bits[0], n), expected[costs.argmin()])
+
+
+def test_migration_replaces_its_share_and_only_by_better_solutions(opened):
+    problem = naive.random_problem("qubo", "integers", 16, seed=0)
+    every = naive.all_solutions(16)
+    costs = naive.cost(problem.couplings, every)
+    for member, n_replaced in [(costs.argmax(), 0), (costs.argmin(), round(0.15 * 64))]:
+        mesh = mesh_for(problem, opened)
+        visit(mesh, 64)
+        members = Bank.allocate(problem.moves, 1)
+        members.bits[:], members.ranks[:] = pack(every[member]), (0, costs[member])
+        mesh.inject(members)
+        x, held = contents(mesh, problem, opened)
+        assert (x == every[member]).all(axis=1).sum() == n_replaced
+        np.testing.assert_array_equal(held, naive.cost(problem.couplings, x))
+
+
+def test_the_mesh_narrows_to_its_budget_and_says_so(opened):
+    problem = naive.random_problem("maxcut", "signs", 64, seed=0)
+    with pytest.warns(UserWarning, match="from 6 x 64 to 6 x 4 cells to fit the budget of 100 "):
+        mesh_for(problem, opened, budget=100)
+
+
+def test_the_mesh_narrows_to_the_memory_and_says_so(opened, monkeypatch):
+    problem = naive.random_problem("maxcut", "signs", 64, seed=0)
+    monkeypatch.setattr(opened, "spare_memory", lambda: 61 * Bank.row_bytes(problem.moves))
+    with pytest.warns(UserWarning, match="to 6 x 10 cells to fit memory"):
+        mesh_for(problem, opened)

@@ -1,0 +1,146 @@
+"""Whole searches: what they reach, and that each parameter takes part."""
+
+import threading
+
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from hysysopt import QUBO, HySySOptimizer, MaxCut
+from hysysopt.datasets import load_gset
+from hysysopt.hysys.mesh.anneal import AnnealMesh
+from hysysopt.hysys.micro_ga.driver import MicroGA
+from tests import naive
+
+G14 = load_gset("G14")
+
+
+@pytest.mark.parametrize(("name", "published"), [("G1", 11624), ("G11", 564), ("G43", 6660)])
+def test_the_default_ends_by_itself_at_the_best_known_cut(name, published, device):
+    result = HySySOptimizer(device=device, random_state=0).fit(load_gset(name)).result_
+    assert (result.best.value, result.stop_reason) == (published, "patience")
+
+
+def test_recombination_takes_a_large_torus_beyond_the_mesh(device):
+    optimizer = HySySOptimizer(max_evaluations=4e9, device=device, n_threads=2, random_state=0)
+    result = optimizer.fit(load_gset("G32")).result_
+    mesh = result.trace[result.trace["component"] == "mesh"]
+    assert result.best.value == 1410 > mesh["mean"].max()
+    assert "micro_ga" in result.history["finder"][2:]
+
+
+def test_the_papers_setting_on_g1(device):
+    result = HySySOptimizer.from_paper(device=device, random_state=0).fit(load_gset("G1")).result_
+    assert result.n_evaluations == 600_000
+    assert 11_100 <= result.best.value <= 11_450
+
+
+def test_from_paper_only_sets_parameters():
+    assert (
+        HySySOptimizer.from_paper(migration_rate=0.2).get_params()
+        == HySySOptimizer(
+            cell="flip",
+            crossover="two_point",
+            migration="to_mesh",
+            max_evaluations=600_000,
+            migration_rate=0.2,
+        ).get_params()
+    )
+
+
+@pytest.mark.parametrize("penalty", [2, 100])
+def test_penalties_do_not_hide_the_objective(penalty):
+    """The largest independent set of a bipartite graph is known from a largest matching."""
+    graph = nx.bipartite.gnmk_random_graph(100, 100, 400, seed=0)
+    largest = 200 - len(nx.bipartite.maximum_matching(graph, range(100))) // 2
+    Q = penalty * sp.triu(nx.to_scipy_sparse_array(graph, range(200))) - sp.eye_array(200)
+    assert HySySOptimizer(random_state=0).fit(QUBO(Q)).best_.value == -largest
+
+
+@pytest.mark.parametrize("weights", ["signs", "reals"])
+def test_a_hub_of_a_hundred_thousand_edges(weights, device):
+    spokes = naive.WEIGHTS[weights](np.random.default_rng(0), 100_000)
+    star = MaxCut.from_edges([(0, k + 1, weight) for k, weight in enumerate(spokes.tolist())])
+    result = HySySOptimizer(max_evaluations=1e8, device=device, random_state=0).fit(star).result_
+    assert result.stop_reason == "optimal"
+    assert result.best.value == pytest.approx(spokes[spokes > 0].sum())
+
+
+def test_the_micro_ga_works_on_its_own_thread_while_the_mesh_runs(device, monkeypatch):
+    """Each side waits for the other in mid-round, which could not happen if they took turns."""
+    meeting, threads = threading.Barrier(2, timeout=120), set()
+
+    def meets(method):
+        def wrapped(*arguments):
+            threads.add(threading.current_thread())
+            meeting.wait()
+            return method(*arguments)
+
+        return wrapped
+
+    monkeypatch.setattr(MicroGA, "evolve", meets(MicroGA.evolve))
+    monkeypatch.setattr(AnnealMesh, "wait", meets(AnnealMesh.wait))
+    HySySOptimizer(max_evaluations=1e7, device=device, n_threads=2).fit(G14)
+    assert len(threads) > 1
+
+
+def story(optimizer, problem=G14):
+    trace = optimizer.fit(problem).result_.trace
+    return trace[["n_evaluations", "component", "best", "mean"]].tolist()
+
+
+SHARED_CHANGES = [
+    {"population_size": 8},
+    {"crossover": lambda a, b, problem, rng: np.where(rng.random(len(a)) < 0.5, a, b)},
+    {"crossover_rate": 0.5},
+    {"mutation_rate": 0.05},
+    {"hill_climb_steps": 5},
+    {"migration_rate": 0},
+    {"migration_rate": 0.5},
+    {"n_columns": 7},
+]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *SHARED_CHANGES,
+        {"row_growth": "linear"},
+        {"temperature_range": (3, 0.5)},
+        {"crossover": "two_point"},
+        {"migration": "to_mesh"},
+    ],
+)
+def test_each_parameter_changes_the_default_search(change):
+    common = {"max_evaluations": 3e7, "random_state": 0, "device": "cpu", "n_threads": 2}
+    assert story(HySySOptimizer(**common, **change)) != story(HySySOptimizer(**common))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [*SHARED_CHANGES, {"row_growth": "linear"}, {"crossover": "partition"}, {"migration": "both"}],
+)
+def test_each_parameter_changes_the_papers_search(change):
+    common = {"max_evaluations": 20_000, "n_columns": 5, "random_state": 0, "device": "cpu"}
+    changed = HySySOptimizer.from_paper(**common | change)
+    assert story(changed) != story(HySySOptimizer.from_paper(**common))
+
+
+def test_temperatures_are_in_the_objectives_units():
+    """Inside, a QUBO's costs are twice those of the cut that has the same values."""
+    graph = nx.random_regular_graph(5, 300, seed=0)
+    cut, qubo = MaxCut(graph), QUBO(nx.laplacian_matrix(graph, range(300)), sense="max")
+    optimizer = HySySOptimizer(temperature_range=(1.5, 1), max_evaluations=1e6, random_state=0)
+    assert story(optimizer, cut) == story(optimizer, qubo)
+
+
+def test_an_unused_temperature_range_warns():
+    with pytest.warns(UserWarning, match="temperature_range has no effect"):
+        HySySOptimizer.from_paper(temperature_range=(2, 1)).fit(QUBO([[1]]))
+
+
+def test_a_users_crossover_is_checked():
+    optimizer = HySySOptimizer.from_paper(crossover=lambda a, b, problem, rng: a + 2)
+    with pytest.raises(ValueError, match="what crossover returns must hold only 0 and 1"):
+        optimizer.fit(G14)

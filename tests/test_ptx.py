@@ -1,0 +1,90 @@
+"""Every CUDA kernel compiles to PTX, with no GPU.
+
+Real fits run against a stand-in GPU that compiles what it is asked to launch, so a new kernel
+is covered as soon as a fit uses it.
+"""
+
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import numba
+import numpy as np
+import pytest
+
+import hysysopt
+from hysysopt import HySySOptimizer, Ising
+from hysysopt.core import devices
+from hysysopt.core.cpu import Device
+from tests import naive
+
+pytest.importorskip("numba_cuda")
+if np.lib.NumpyVersion(np.__version__) >= "2.5.0":
+    pytest.skip("numba-cuda needs NumPy below 2.5", allow_module_level=True)
+
+from numba import cuda
+
+from hysysopt.core.gpu import Gpu
+
+HOPPER = 9, 0
+
+
+class CompilingGpu(Gpu):
+    """Holds zeros in the host's memory, and runs nothing."""
+
+    name, n_multiprocessors = "cuda:0", 1
+    __init__, __exit__ = Device.__init__, Device.__exit__
+    upload, download, wait = Device.upload, Device.download, Device.wait
+    _free_memory = Device._free_memory
+
+    def empty(self, shape, dtype):
+        return np.zeros(shape, dtype)
+
+    def launch(self, kernel, blocks, threads, arguments, shared_bytes=0):
+        assert threads <= kernel.largest_block
+        key = kernel.function, tuple(map(numba.typeof, arguments))
+        if key not in self.ptx:
+            self.ptx[key] = cuda.compile_ptx(*key, cc=HOPPER, device=False, abi="numba")[0]
+
+
+@pytest.fixture(scope="module")
+def compiled():
+    """The PTX of each kernel that these fits launch, by function and signature."""
+    with pytest.MonkeyPatch.context() as patch:
+        card = SimpleNamespace(compute_capability=HOPPER)
+        patch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
+        patch.setattr(devices, "_gpu", lambda name, *others: CompilingGpu(*others))
+        patch.setattr(CompilingGpu, "ptx", {}, raising=False)
+        small = [naive.random_problem("qubo", weights, 12, seed=0) for weights in naive.WEIGHTS]
+        small.append(naive.random_problem("maxcut", "signs", 12, seed=0))
+        large = [Ising(np.ones(n), {}) for n in (20_000, 40_000)] + [Ising(np.arange(20_000), {})]
+        for problem in small + large:
+            budget = 4096 * problem.n_variables
+            HySySOptimizer(max_evaluations=budget, device="cuda").fit(problem)
+        HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small)
+        return CompilingGpu.ptx
+
+
+def test_no_kernel_is_left_out(compiled):
+    def names(function):
+        closed_over = [cell.cell_contents for cell in function.__closure__ or ()]
+        return {function.__name__, *(getattr(each, "__name__", None) for each in closed_over)}
+
+    source = "".join(
+        path.read_text("utf-8") for path in Path(hysysopt.__file__).parent.rglob("*.py")
+    )
+    declared = re.findall(r"(?:\.for_each\(\s*|CudaKernel\(|@CudaKernel\ndef )(\w+)", source)
+    launched = set().union(*(names(function) for function, _ in compiled))
+    assert len(set(declared)) >= 9
+    assert set(declared) - {"Kernel"} <= launched
+
+
+def test_no_kernel_uses_local_memory(compiled):
+    assert [key for key, ptx in compiled.items() if ".local" in ptx] == []
+
+
+def test_the_annealing_kernels_use_no_doubles(compiled):
+    annealers = [ptx for (function, _), ptx in compiled.items() if function.__name__ == "anneal"]
+    # Sliced: in shared memory, in global memory, and with wide entries. Lanes: in either memory.
+    assert len(annealers) == 5
+    assert not any(".f64" in ptx for ptx in annealers)
