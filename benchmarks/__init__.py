@@ -1,0 +1,1 @@
+"""Measurements of speed, beside other solvers. Run ``python -m benchmarks``."""
