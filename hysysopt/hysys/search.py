@@ -110,6 +110,7 @@ class HySySSearch:
     def _report(self, component: str, batch: Batch, mean_cost: float) -> Summary:
         self._finds.append((component, batch))
         rank = batch.ranks[0].tolist()
-        if rank < self._best_rank:
+        # What the mesh can match needs no more breeding.
+        if rank < self._best_rank or (rank == self._best_rank and component == "mesh"):
             self._best_rank, self._leader = rank, component
         return Summary(component, self._moves.value_of(rank[1]), self._moves.value_of(mean_cost))

@@ -80,13 +80,19 @@ def test_history_and_trace_tell_the_story(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", naive.KINDS)
-def test_n_best_gives_the_enumerated_top_values(kind, device):
+@pytest.mark.parametrize("n_threads", [1, 128])
+def test_n_best_gives_the_enumerated_top_values(kind, n_threads, device):
+    """Many threads make a mesh so wide that its best hundreds are copies of the optimum."""
     problem = naive.random_problem(kind, "integers", 10, seed=3)
     every = naive.all_solutions(10)
     # A cut and its mirror image are one solution.
     values = np.sort(problem.evaluate(every[: len(every) // 2] if kind == "maxcut" else every))
     expected = values[::-1] if problem.sense == "max" else values
-    result = HySySOptimizer(n_best=4, device=device, random_state=0).fit(problem).result_
+    result = (
+        HySySOptimizer(n_best=4, device=device, n_threads=n_threads, random_state=0)
+        .fit(problem)
+        .result_
+    )
     assert [each.value for each in result.solutions] == expected[:4].tolist()
 
 

@@ -9,7 +9,15 @@ from hysysopt.core.devices import Device
 from hysysopt.core.search import UNLIMITED, Allowance
 from hysysopt.core.streams import new_key
 from hysysopt.hysys.bank import Bank, Batch, best_first
-from hysysopt.hysys.mesh.base import MOST_BYTES, ROUND_SECONDS, Harvest, Pace, Turn, harvest_size
+from hysysopt.hysys.mesh.base import (
+    MOST_BYTES,
+    ROUND_SECONDS,
+    Harvest,
+    Pace,
+    Turn,
+    harvest_size,
+    with_runners_up,
+)
 from hysysopt.hysys.mesh.kernels import sweeper_for
 from hysysopt.hysys.mesh.packs import Packs
 from hysysopt.hysys.mesh.rows import QUENCH, Row
@@ -23,11 +31,11 @@ _SWEEPS_PER_REPLICA = 2048
 _ROW_SHARE = 0.85
 # The time to start a row and to score and collect it, in sweeps.
 _OVERHEAD = 8
-# Migrants join a row this far along, where they loosen but do not melt.
 # The migrants' descendants are good but alike, so they get only this share of a row's output.
 _DESCENDANTS = 0.1
-_PATIENT_SECONDS = 2.0
+# Migrants join a row this far along, where they loosen but do not melt.
 _ENTRY = 0.4
+_PATIENT_SECONDS = 2.0
 
 
 def n_replicas_for(budget: int, n_variables: int) -> int:
@@ -145,6 +153,5 @@ class AnnealMesh:
         n_migrants = self._n_migrants or 0
         descendants = best_first(ranks[:n_migrants], max(int(count * _DESCENDANTS), 1))
         fresh = n_migrants + best_first(ranks[n_migrants:], count)
-        chosen = np.concatenate([fresh, descendants])
-        chosen = chosen[best_first(ranks[chosen])]
+        chosen = with_runners_up(np.concatenate([fresh, descendants]), ranks, settings.n_best)
         return Harvest(Batch(self._packs.read(chosen), ranks[chosen]), costs.mean())

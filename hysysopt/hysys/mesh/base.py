@@ -1,10 +1,13 @@
 """What a round asks of a mesh."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hysysopt.core.search import Allowance
-from hysysopt.hysys.bank import Bank, Batch
+from hysysopt.hysys.bank import Bank, Batch, best_first
 
 ROUND_SECONDS = 0.02
 """How long a round should take, and so how often limits are checked and solutions traded."""
@@ -73,3 +76,13 @@ def harvest_size(n_finished: int, n_emigrants: int, n_best: int, n_variables: in
     """Return how many finished solutions to bring to the host; fewer where they are long."""
     affordable = max(min(_MOST_EMIGRANTS, (1 << 24) // n_variables), 4)
     return min(n_finished, max(min(n_emigrants, affordable), n_best))
+
+
+def with_runners_up(chosen: NDArray[np.intp], ranks: NDArray[Any], n_best: int) -> NDArray[np.intp]:
+    """Return the chosen rows and one for each of the ``n_best`` best ranks, all best first.
+
+    In a wide mesh the chosen may all be copies of one solution.
+    """
+    if n_best > 1:
+        chosen = np.union1d(chosen, np.unique(ranks, axis=0, return_index=True)[1][:n_best])
+    return chosen[best_first(ranks[chosen])]

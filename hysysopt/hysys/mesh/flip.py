@@ -22,7 +22,15 @@ from hysysopt.hysys.bank import (
     randomise,
     window_move,
 )
-from hysysopt.hysys.mesh.base import MOST_BYTES, ROUND_SECONDS, Harvest, Pace, Turn, harvest_size
+from hysysopt.hysys.mesh.base import (
+    MOST_BYTES,
+    ROUND_SECONDS,
+    Harvest,
+    Pace,
+    Turn,
+    harvest_size,
+    with_runners_up,
+)
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.moves import Moves, Rules, State
 
@@ -113,8 +121,8 @@ class FlipMesh:
         ranks = device.download(bank.ranks[: min(self._n_visits, self._size)])
         n_emigrants = settings.n_migrants(len(ranks)) if settings.mesh_feeds_micro_ga else 0
         count = harvest_size(len(ranks), n_emigrants, settings.n_best, self._moves.n_variables)
-        rows = best_first(ranks, count)
-        bits = device.empty((count, bank.bits.shape[1]), np.uint32)
+        rows = with_runners_up(best_first(ranks, count), ranks, settings.n_best)
+        bits = device.empty((len(rows), bank.bits.shape[1]), np.uint32)
         device.for_each(_gather, bits.size, bank.bits, device.upload(rows), bits)
         return Harvest(Batch(device.download(bits), ranks[rows]), ranks[:, 1].mean())
 

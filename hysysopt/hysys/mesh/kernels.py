@@ -1,6 +1,6 @@
 """The choice among the annealing kernels."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +18,16 @@ if TYPE_CHECKING:
 
 def sweeper_for(graph: Couplings, temperatures: NDArray[np.float64], device: Device) -> Sweeper:
     """Return the fastest kernel that the weights allow, for these columns and a quench."""
-    edges, temperatures = edges_of(graph), np.append(temperatures, 0.0)
-    in_units = sliced.in_units(graph)
-    if in_units:
-        graph, temperatures = in_units[0], temperatures / in_units[1]
+    temperatures, in_units = np.append(temperatures, 0.0), sliced.in_units(graph)
     if device.name == "cpu":
-        cpu: Any = sliced_cpu if in_units else lanes_cpu
-        return CpuSweeper(cpu.program(graph, temperatures), edges, device)
+        if in_units:
+            return CpuSweeper(sliced_cpu.program(*in_units, temperatures), device)
+        return CpuSweeper(lanes_cpu.program(graph, temperatures), device)
     with compiling():
         from hysysopt.hysys.mesh import lanes_cuda, sliced_cuda
         from hysysopt.hysys.mesh.sweeper_cuda import CudaSweeper
-    gpu: Any = sliced_cuda if in_units else lanes_cuda
-    return CudaSweeper(gpu.program(graph, temperatures), edges, cast("Gpu", device))
+    if in_units:
+        program = sliced_cuda.program(in_units[0], temperatures / in_units[1])
+    else:
+        program = lanes_cuda.program(graph, temperatures)
+    return CudaSweeper(program, edges_of(graph), cast("Gpu", device))

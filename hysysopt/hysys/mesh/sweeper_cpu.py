@@ -1,26 +1,24 @@
 """Running an annealing kernel on the CPU's threads, a pack for each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.devices import Device
-from hysysopt.hysys.mesh import vectors
-from hysysopt.hysys.mesh.sweeps import Edges, Stretch
+from hysysopt.hysys.mesh.sweeps import Stretch
 
 # Short enough that the threads end a round together, long enough that the GIL is seldom taken.
 _SLICE_SECONDS = 0.002
-_EDGES_IN_CACHE = 512
 
 
 class CpuProgram(NamedTuple):
-    """``kernel(state, tables, stretch, pack, first_sweep, last_sweep)`` and what it needs."""
+    """How a thread anneals and scores one pack."""
 
     kernel: Kernel
+    """``kernel(state, tables, stretch, pack, first_sweep, last_sweep)``."""
     tables: Any
+    score: Callable[..., None]
+    """``score(state, costs)`` writes the cost of each replica."""
     words_per_pack: int
     seconds_per_sweep: float
 
@@ -28,8 +26,8 @@ class CpuProgram(NamedTuple):
 class CpuSweeper:
     """The `Sweeper` of the CPU."""
 
-    def __init__(self, program: CpuProgram, edges: Edges, device: Device) -> None:
-        self._program, self._edges, self._device = program, edges, device
+    def __init__(self, program: CpuProgram, device: Device) -> None:
+        self._program, self._device = program, device
         self.words_per_pack = program.words_per_pack
         self.n_packs = device.n_threads
         self.seconds_per_sweep = program.seconds_per_sweep
@@ -47,21 +45,4 @@ class CpuSweeper:
             kernel(state, tables, stretch, pack, first, min(first + stride, n_sweeps))
             yield
         if costs is not None:
-            _score(state, self._edges, costs)
-
-
-@Kernel
-def _score(state: NDArray[np.uint32], edges: Edges, costs: NDArray[np.float64]) -> None:
-    """Write the cost of each replica in one pack."""
-    words = costs.size // 32
-    for replica in range(costs.size):
-        costs[replica] = 0
-    for first in range(0, edges.weights.size, _EDGES_IN_CACHE):
-        for word in range(words):
-            sums = vectors.load(costs, 32 * word, 32)
-            for edge in range(first, min(first + _EDGES_IN_CACHE, edges.weights.size)):
-                k = np.uint32(edge)
-                head = np.uint32(edges.heads[k] * words + word)
-                tail = np.uint32(edges.tails[k] * words + word)
-                sums = vectors.add_where(sums, state[head] ^ state[tail], edges.weights[k])
-            vectors.store(costs, 32 * word, sums)
+            self._program.score(state, costs)
