@@ -1,0 +1,62 @@
+"""What is pinned here must keep working. Add to it; never change or remove a line."""
+
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+import hysysopt
+from hysysopt import datasets
+from hysysopt.cli import main
+
+SHARED = (
+    "time_limit=None, max_evaluations=None, target=None, patience='auto', n_best=1, "
+    "device='auto', n_threads=None, warm_start=False, random_state=None, verbose=0, callback=None"
+)
+DESCRIPTION = "name=None, best_known=None"
+SIGNATURES = {
+    "HySySOptimizer": f"*, {SHARED}, cell='anneal', row_growth='exponential', n_columns='auto', "
+    "temperature_range='auto', population_size=5, crossover='partition', crossover_rate=1.0, "
+    "mutation_rate='auto', hill_climb_steps=50, migration='both', migration_rate=0.15",
+    "HySySOptimizer.fit": "self, X, y=None, *, initial=None",
+    "HySySOptimizer.score": "self, X, y=None, sample_weight=None",
+    "HySySOptimizer.from_paper": "**overrides",
+    "MaxCut": f"graph, *, weight='weight', {DESCRIPTION}",
+    "MaxCut.from_edges": f"edges, *, n_nodes=None, {DESCRIPTION}",
+    "MaxCut.evaluate": "self, x",
+    "MaxCut.is_feasible": "self, x",
+    "MaxCut.decode": "self, x",
+    "MaxCut.replicates": "self, n",
+    "QUBO": f"Q, *, offset=0, sense='min', {DESCRIPTION}",
+    "Ising": f"h, J, *, offset=0, {DESCRIPTION}",
+    "Solution": "x, value, feasible=True, decoded=None",
+    "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
+    "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>",
+    "load_gset": "name",
+    "read": "path, format=None",
+}
+OPTIONS = {
+    "solve": "instance --time-limit --max-evaluations --target --seed --device --threads "
+    "--format --output --json"
+}
+PUBLIC = {name: getattr(each, name) for each in (hysysopt, datasets) for name in each.__all__}
+
+
+def test_the_public_names_are_those_pinned_and_those_in_the_manual():
+    manual = (Path(__file__).parents[1] / "docs" / "optimizer.md").read_text("utf-8")
+    listed = set(re.findall(r"`(\w+)`", manual.partition("## Public names")[2])) - {"hysysopt"}
+    assert set(PUBLIC) == {name.partition(".")[0] for name in SIGNATURES} == listed
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_a_signature(name):
+    owner, _, method = name.partition(".")
+    signature = inspect.signature(getattr(PUBLIC[owner], method) if method else PUBLIC[owner])
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    assert str(inspect.Signature(bare)) == f"({SIGNATURES[name]})"
+
+
+def test_the_commands_and_their_options():
+    found = {name: " ".join(p.opts[0] for p in each.params) for name, each in main.commands.items()}
+    assert found == OPTIONS
