@@ -18,6 +18,9 @@ class Progress:
             total=1.0,
             ascii=True,
             miniters=0,
+            # tqdm draws nothing on a terminal that reports no size, as some containers' do.
+            ncols=79,
+            nrows=24,
             bar_format="{percentage:3.0f}%|{bar:20}| {desc}" if bounded else "{desc}",
         )
 
