@@ -5,22 +5,51 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hysysopt.core.result import Result, Solution
+    from hysysopt.hysys.baselines import MicroGAOptimizer, RandomSearchOptimizer, SNSOptimizer
     from hysysopt.hysys.optimizer import HySySOptimizer
+    from hysysopt.problems.binary import BinaryProblem
     from hysysopt.problems.ising import Ising
+    from hysysopt.problems.knapsack import Knapsack
     from hysysopt.problems.maxcut import MaxCut
+    from hysysopt.problems.maxsat import MaxSAT
+    from hysysopt.problems.mmdp import MMDP
     from hysysopt.problems.qubo import QUBO
+    from hysysopt.problems.subset_sum import SubsetSum
 
 __version__ = "0.1.0"
-__all__ = ["QUBO", "HySySOptimizer", "Ising", "MaxCut", "Result", "Solution"]
+__all__ = [
+    "MMDP",
+    "QUBO",
+    "BinaryProblem",
+    "HySySOptimizer",
+    "Ising",
+    "Knapsack",
+    "MaxCut",
+    "MaxSAT",
+    "MicroGAOptimizer",
+    "RandomSearchOptimizer",
+    "Result",
+    "SNSOptimizer",
+    "Solution",
+    "SubsetSum",
+]
 
 # Imported on first use: scikit-learn and numba take seconds, which `--help` must not.
 _HOMES = {
+    "BinaryProblem": "problems.binary",
     "HySySOptimizer": "hysys.optimizer",
     "Ising": "problems.ising",
+    "Knapsack": "problems.knapsack",
+    "MMDP": "problems.mmdp",
     "MaxCut": "problems.maxcut",
+    "MaxSAT": "problems.maxsat",
+    "MicroGAOptimizer": "hysys.baselines",
     "QUBO": "problems.qubo",
+    "RandomSearchOptimizer": "hysys.baselines",
     "Result": "core.result",
+    "SNSOptimizer": "hysys.baselines",
     "Solution": "core.result",
+    "SubsetSum": "problems.subset_sum",
 }
 
 

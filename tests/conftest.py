@@ -36,7 +36,7 @@ def device(request):
 @pytest.fixture
 def opened(device):
     """Each device in turn, ready for kernels."""
-    with open_device(device, 2, Clock(), gpu_pays=True) as opened:
+    with open_device(device, 2, Clock()) as opened:
         yield opened
 
 

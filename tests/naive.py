@@ -1,10 +1,8 @@
-"""Slow, plain references that share no code with the package, and instances to try them on."""
+"""Slow, plain references that share no code with the package."""
 
 import itertools
 
 import numpy as np
-
-from hysysopt import QUBO, Ising, MaxCut
 
 
 def all_solutions(n):
@@ -24,8 +22,22 @@ def ising(h, J, x):
     return sum(field * spin for field, spin in zip(h, spins, strict=True)) + qubo(J, spins)
 
 
+def total(amounts, x):
+    return sum(amount for amount, bit in zip(amounts, x, strict=True) if bit)
+
+
+def holds(clause, x):
+    return any(x[abs(literal) - 1] == (literal > 0) for literal in clause)
+
+
+def mmdp(blocks, x):
+    worth = [1, 0, 0.360384, 0.640576, 0.360384, 0, 1]
+    return sum(worth[sum(x[i] for i in block)] for block in blocks)
+
+
 def optimum(problem):
-    values = problem.evaluate(all_solutions(problem.n_variables))
+    every = all_solutions(problem.n_variables)
+    values = problem.evaluate(every[problem.is_feasible(every)])
     return (values.max() if problem.sense == "max" else values.min()).item()
 
 
@@ -45,21 +57,3 @@ def quench(graph, x, order):
         differ = x[:, graph.neighbours[edges]] != x[:, [node]]
         x[:, node] ^= (1 - 2 * differ) @ graph.weights[edges] <= 0
     return x[:, :-1]
-
-
-WEIGHTS = {
-    "signs": lambda rng, size: rng.choice([-1, 1], size),
-    "integers": lambda rng, size: rng.integers(-100, 101, size),
-    "reals": lambda rng, size: rng.normal(size=size),
-}
-KINDS = "maxcut", "qubo", "qubo_max", "ising"
-
-
-def random_problem(kind, weights, n, seed, density=0.5):
-    rng = np.random.default_rng(seed)
-    matrix = WEIGHTS[weights](rng, (n, n)) * (rng.random((n, n)) < density)
-    if kind == "maxcut":
-        return MaxCut(np.triu(matrix, 1))
-    if kind == "ising":
-        return Ising(matrix.diagonal(), np.triu(matrix, 1), offset=3)
-    return QUBO(matrix, offset=-7, sense="max" if kind == "qubo_max" else "min")

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from hysysopt import QUBO, HySySOptimizer, Ising, MaxCut
 from hysysopt.core import compiling
 from hysysopt.datasets import load_gset
-from tests import naive
+from tests import kinds
 
 PARALLEL = [(0, 1, 1)] * 3 + [(1, 2, 2), (0, 2, 2)]
 ANSWERS = {
@@ -80,7 +80,7 @@ def test_target_and_history_include_the_offset(optimizer):
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
 def test_a_scaled_instance_is_solved_in_as_few_evaluations(weights, scale, device):
     rng = np.random.default_rng(0)
-    upper = np.triu(naive.WEIGHTS[weights](rng, (150, 150)) * (rng.random((150, 150)) < 0.1), 1)
+    upper = np.triu(kinds.WEIGHTS[weights](rng, (150, 150)) * (rng.random((150, 150)) < 0.1), 1)
     optimizer = HySySOptimizer(device=device, n_threads=2, random_state=0)
     original = optimizer.fit(MaxCut(upper)).result_
     scaled = optimizer.fit(MaxCut(upper * scale)).result_

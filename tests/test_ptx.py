@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 import hysysopt
-from hysysopt import HySySOptimizer, Ising
+from hysysopt import BinaryProblem, HySySOptimizer, Ising, RandomSearchOptimizer
 from hysysopt.core import devices
 from hysysopt.core.cpu import Device
-from tests import naive
+from tests import kinds
 
 pytest.importorskip("numba_cuda")
 if np.lib.NumpyVersion(np.__version__) >= "2.5.0":
@@ -40,6 +40,9 @@ class CompilingGpu(Gpu):
     def empty(self, shape, dtype):
         return np.zeros(shape, dtype)
 
+    def private_rows(self, shape, dtype):
+        return np.zeros(shape, dtype, order="F")
+
     def launch(self, kernel, blocks, threads, arguments, shared_bytes=0):
         assert threads <= kernel.largest_block
         key = kernel.function, tuple(map(numba.typeof, arguments))
@@ -55,13 +58,19 @@ def compiled():
         patch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
         patch.setattr(devices, "_gpu", lambda name, *others: CompilingGpu(*others))
         patch.setattr(CompilingGpu, "ptx", {}, raising=False)
-        small = [naive.random_problem("qubo", weights, 12, seed=0) for weights in naive.WEIGHTS]
-        small.append(naive.random_problem("maxcut", "signs", 12, seed=0))
+        small = [kinds.random_problem("qubo", weights, 12, seed=0) for weights in kinds.WEIGHTS]
+        small.append(kinds.random_problem("maxcut", "signs", 12, seed=0))
         large = [Ising(np.ones(n), {}) for n in (20_000, 40_000)] + [Ising(np.arange(20_000), {})]
         for problem in small + large:
             budget = 4096 * problem.n_variables
             HySySOptimizer(max_evaluations=budget, device="cuda").fit(problem)
-        HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small)
+        others = [kind for kind in kinds.ON_BOTH_DEVICES if kind not in kinds.QUADRATIC]
+        walked = [kinds.random_problem(kind, "integers", 30, seed=0) for kind in others]
+        walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
+        walked.append(BinaryProblem(lambda x, data, weight=3: weight * x[0], 30))
+        HySySOptimizer(max_evaluations=20_000, device="cuda").fit(walked)
+        HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
+        RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])
         return CompilingGpu.ptx
 
 

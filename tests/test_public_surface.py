@@ -22,6 +22,10 @@ SIGNATURES = {
     "HySySOptimizer.fit": "self, X, y=None, *, initial=None",
     "HySySOptimizer.score": "self, X, y=None, sample_weight=None",
     "HySySOptimizer.from_paper": "**overrides",
+    "SNSOptimizer": f"*, {SHARED}, row_growth='exponential', n_columns='auto'",
+    "MicroGAOptimizer": f"*, {SHARED}, population_size=5, crossover='two_point', "
+    "crossover_rate=1.0, mutation_rate='auto', hill_climb_steps=50",
+    "RandomSearchOptimizer": f"*, {SHARED}",
     "MaxCut": f"graph, *, weight='weight', {DESCRIPTION}",
     "MaxCut.from_edges": f"edges, *, n_nodes=None, {DESCRIPTION}",
     "MaxCut.evaluate": "self, x",
@@ -30,6 +34,13 @@ SIGNATURES = {
     "MaxCut.replicates": "self, n",
     "QUBO": f"Q, *, offset=0, sense='min', {DESCRIPTION}",
     "Ising": f"h, J, *, offset=0, {DESCRIPTION}",
+    "SubsetSum": f"weights, capacity, *, decimals=None, {DESCRIPTION}",
+    "SubsetSum.penalised_fitness": "self, x",
+    "Knapsack": f"values, weights, capacity, *, {DESCRIPTION}",
+    "MMDP": f"k, *, permutation=None, {DESCRIPTION}",
+    "MaxSAT": f"clauses, weights=None, *, hard=(), n_variables=None, {DESCRIPTION}",
+    "BinaryProblem": "objective, n_variables, *, data=(), delta=None, interactions=None, "
+    f"compiled=True, sense='min', {DESCRIPTION}",
     "Solution": "x, value, feasible=True, decoded=None",
     "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
     "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>",

@@ -15,7 +15,7 @@ from typing import Any
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 
 from hysysopt.core.clock import compiling
 
@@ -56,9 +56,19 @@ class Kernel:
 
 
 def cache_on_disk(dispatcher: Any) -> None:
-    """Let later processes reuse what a numba dispatcher compiles, if any folder is writable."""
-    with suppress(RuntimeError):
-        dispatcher.enable_caching()
+    """Let later processes reuse what a numba dispatcher compiles, if any folder is writable.
+
+    Not if it calls a user's function: the package's hash would miss a change in that.
+    """
+    if not _calls_users_code(dispatcher.py_func):
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+
+
+def _calls_users_code(value: Any) -> bool:
+    if isinstance(value, FunctionType):
+        return any(_calls_users_code(cell.cell_contents) for cell in value.__closure__ or ())
+    return is_jitted(value)
 
 
 def _kind_of(value: Any) -> Any:
@@ -66,7 +76,8 @@ def _kind_of(value: Any) -> Any:
     if isinstance(value, tuple):
         return type(value), *map(_kind_of, value)
     if getattr(value, "ndim", 0):
-        return value.dtype, value.ndim, getattr(value.flags, "writeable", True)
+        flags = value.flags
+        return value.dtype, value.ndim, flags["C_CONTIGUOUS"], getattr(flags, "writeable", True)
     return type(value)
 
 

@@ -16,6 +16,8 @@ from hysysopt.core.compiling import Kernel
 
 _FINISHED = object()
 _CACHE_LINE = 64
+# A thread that joins late, after other work, then leaves its share to the others.
+_PARTS_PER_THREAD = 4
 
 
 class Device:
@@ -53,6 +55,14 @@ class Device:
         memory = np.empty(n_bytes + _CACHE_LINE, np.uint8)
         return memory[-memory.ctypes.data % _CACHE_LINE :][:n_bytes].view(dtype).reshape(shape)
 
+    def private_rows(self, shape: tuple[int, int], dtype: DTypeLike) -> Any:
+        """Return an uninitialised array in which each item of `for_each` keeps writing to one row.
+
+        The rows may be longer than asked: here, so that no two share a pair of cache lines.
+        """
+        per_pair = 2 * _CACHE_LINE // np.dtype(dtype).itemsize
+        return self.empty((shape[0], -(-shape[1] // per_pair) * per_pair), dtype)
+
     def upload(self, value: Any) -> Any:
         """Return an array, or a tuple with arrays in it, as kernels can read it."""
         return value
@@ -65,7 +75,8 @@ class Device:
     def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
         """Start ``body(item, arguments)`` for each item below ``count``, in any order."""
         self.wait()
-        kernel, parts = _loop_over(body), min(self.n_threads, count)
+        kernel = _loop_over(body)
+        parts = min(_PARTS_PER_THREAD * self.n_threads if self.n_threads > 1 else 1, count)
         self._workers = [
             self.host.submit(kernel, count * k // parts, count * (k + 1) // parts, arguments)
             for k in range(parts)
@@ -105,6 +116,11 @@ class Device:
     def __exit__(self, *exception: object) -> None:
         self.closing = True
         self.host.shutdown(cancel_futures=True)
+
+
+def run_here(body: Callable[..., None], count: int, *arguments: Any) -> None:
+    """Do the work of `Device.for_each` on the calling thread, with the same compiled code."""
+    _loop_over(body)(0, count, arguments)
 
 
 @cache

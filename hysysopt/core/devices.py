@@ -16,7 +16,7 @@ from hysysopt.core import checks
 from hysysopt.core.clock import Clock, compiling
 from hysysopt.core.cpu import Device
 
-__all__ = ["DEVICE_NAME", "THREAD_COUNT", "Device", "open_device"]
+__all__ = ["DEVICE_NAME", "THREAD_COUNT", "Device", "has_usable_gpu", "open_device"]
 
 DEVICE_NAME = checks.Allowed(
     "'auto', 'cpu', 'cuda' or a numbered GPU such as 'cuda:1'",
@@ -32,14 +32,10 @@ class NumPyClashError(RuntimeError):
 
 
 @contextmanager
-def open_device(
-    name: str, n_threads: int | None, clock: Clock, *, gpu_pays: bool
-) -> Iterator[Device]:
+def open_device(name: str, n_threads: int | None, clock: Clock) -> Iterator[Device]:
     """Give the device that ``name`` asks for, and join its threads afterwards."""
     # joblib lowers numba's thread count in its workers.
     n_threads = numba.config.NUMBA_NUM_THREADS if n_threads in (None, -1) else int(n_threads or 1)
-    if name == "auto":
-        name = "cuda" if gpu_pays and _has_usable_gpu() else "cpu"
     with Device(n_threads, clock) if name == "cpu" else _gpu(name, n_threads, clock) as device:
         yield device
 
@@ -76,7 +72,8 @@ def _gpu(name: str, n_threads: int, clock: Clock) -> Device:
         return Gpu(index, n_threads, clock)
 
 
-def _has_usable_gpu() -> bool:
+def has_usable_gpu() -> bool:
+    """Return whether there is one, and warn if only NumPy's version is in the way."""
     try:
         count_gpus()
     except NumPyClashError as clash:

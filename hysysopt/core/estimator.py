@@ -72,7 +72,7 @@ class Optimizer(Method, BaseEstimator):
         """
         check_is_fitted(self)
         ranks = [rank(self._result_for(each).best, each.sense) for each in _as_problems(X)]
-        scores = [-math.inf if infeasible else -cost for infeasible, cost in ranks]
+        scores = [-math.inf if violation else -cost for violation, cost in ranks]
         return float(np.average(scores, weights=np.asarray(sample_weight).tolist()))
 
     def _starts(self, problems: list[Problem], initial: Any) -> list[list[NDArray[Any]]]:
@@ -119,6 +119,6 @@ def _as_problems(X: Any) -> list[Problem]:
         if not isinstance(each, Problem):
             raise TypeError(
                 f"X must be a problem or a list of problems; got {type(each).__name__}. Write "
-                "fit(MaxCut(graph)), fit(QUBO(Q)), fit(Ising(h, J)) or fit(load_gset('G1'))."
+                "fit(MaxCut(graph)), fit(QUBO(Q)), fit(BinaryProblem(objective, n)) or the like."
             )
     return problems

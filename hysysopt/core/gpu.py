@@ -56,6 +56,11 @@ class Gpu(Device):
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         return cuda.device_array(shape, dtype, stream=self._stream)
 
+    def private_rows(self, shape: tuple[int, int], dtype: DTypeLike) -> Any:
+        # Column by column, so that the threads of a warp touch neighbouring addresses.
+        order = "F" if min(shape) > 1 else "C"
+        return cuda.device_array(shape, dtype, order=order, stream=self._stream)
+
     def upload(self, value: Any) -> Any:
         if isinstance(value, tuple):
             return getattr(value, "_make", tuple)(map(self.upload, value))

@@ -1,5 +1,6 @@
 """The best distinct solutions of a run."""
 
+import math
 from bisect import insort
 
 from hysysopt.core.problem import Problem
@@ -7,9 +8,12 @@ from hysysopt.core.result import Solution
 from hysysopt.core.search import Candidate
 
 
-def rank(solution: Solution, sense: str) -> tuple[bool, float]:
-    """Return a key that sorts better solutions first."""
-    return not solution.feasible, -solution.value if sense == "max" else solution.value
+def rank(solution: Solution | Candidate, sense: str) -> tuple[float, float]:
+    """Return a key that sorts better solutions first: by violation, then by value."""
+    violation = solution._violation if isinstance(solution, Solution) else solution.violation
+    if not math.isfinite(solution.value):
+        return violation, math.inf
+    return violation, -solution.value if sense == "max" else solution.value
 
 
 class Leaders:
@@ -27,12 +31,19 @@ class Leaders:
     def offer(self, candidate: Candidate) -> bool:
         """Keep a candidate if it belongs here, and return whether it is a new best."""
         problem, solutions = self._problem, self.solutions
-        if not self._has_room_for(Solution((), candidate.value)):
+        if not self._has_room_for(candidate):
             return False
         identity = problem.identity(candidate.x)
         if identity in self._identities:
             return False
-        solution = Solution._recomputed(problem, candidate.x)
+        stack, violation, value = (
+            problem.as_stack(candidate.x),
+            candidate.violation,
+            candidate.value,
+        )
+        if not candidate.is_exact:
+            violation, value = (each.item() for each in problem.measure(stack))
+        solution = Solution._of(problem, stack[0], violation, value)
         if not self._has_room_for(solution):
             return False
         insort(solutions, solution, key=lambda each: rank(each, problem.sense))
@@ -44,11 +55,10 @@ class Leaders:
     def all_optimal(self) -> bool:
         """Return whether every place is taken by a solution that provably cannot be beaten."""
         last = self.solutions[-1]
-        return len(self.solutions) == self._size and self._problem.proves_optimal(
-            last.x, last.value
-        )
+        is_full = len(self.solutions) == self._size
+        return is_full and last.feasible and self._problem.proves_optimal(last.x, last.value)
 
-    def _has_room_for(self, solution: Solution) -> bool:
+    def _has_room_for(self, solution: Solution | Candidate) -> bool:
         sense = self._problem.sense
         return len(self.solutions) < self._size or (
             rank(solution, sense) < rank(self.solutions[-1], sense)

@@ -4,6 +4,7 @@ The command runs these directly, since scikit-learn takes longer to import than 
 """
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.clock import Clock
-from hysysopt.core.devices import DEVICE_NAME, THREAD_COUNT, Device, open_device
+from hysysopt.core.devices import DEVICE_NAME, THREAD_COUNT, Device, has_usable_gpu, open_device
 from hysysopt.core.limits import Limits
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Result
@@ -61,9 +62,14 @@ class Method(ABC):
         self, problem: Problem, limits: Limits, device: Device, rng: np.random.Generator
     ) -> Search: ...
 
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep the arguments of ``__init__`` untouched, as scikit-learn asks."""
+        vars(self).update((name, arguments[name]) for name in self._allowed if name in arguments)
+
     def _check_parameters(self) -> None:
         for name, allowed in self._allowed.items():
-            allowed.check(name, getattr(self, name))
+            if name in vars(self):
+                allowed.check(name, getattr(self, name))
         ends = self.time_limit, self.max_evaluations, self.target, self.patience, self.callback
         if all(end is None for end in ends):
             raise ValueError(
@@ -89,8 +95,12 @@ class Method(ABC):
         clock, limits = Clock(), self._limits()
         clock.attach()
         rng = generator_for(self.random_state, problem.replicate)
-        gpu_pays = self._gpu_pays(problem, limits)
-        with open_device(self.device, self.n_threads, clock, gpu_pays=gpu_pays) as device:
+        device_name = self.device
+        if device_name == "auto":
+            takes_gpu = self._gpu_pays(problem, limits) and has_usable_gpu()
+            device_name = "cuda" if takes_gpu and problem.runs_on_gpu() else "cpu"
+        n_threads = self.n_threads if problem.is_thread_safe else 1
+        with open_device(device_name, n_threads, clock) as device:
             search = self._build_search(problem, limits, device, rng)
             if self.patience == "auto" and self.time_limit is None and self.max_evaluations is None:
                 limits = replace(limits, patience=search.patience)
@@ -106,3 +116,8 @@ class Method(ABC):
                     keep(run.result())
                 raise
         keep(run.result())
+        if not run.leaders.solutions[0].feasible:
+            warnings.warn(
+                f"No feasible solution of {problem!r} was found; the best one has feasible=False.",
+                stacklevel=3,
+            )

@@ -57,7 +57,7 @@ class Problem(ABC):
 
     def is_feasible(self, x: ArrayLike) -> Any:
         """Return whether one solution, or each of a stack of them, keeps every constraint."""
-        feasible = np.ones(len(self.as_stack(x)), dtype=bool)
+        feasible = self._violations(self.as_stack(x)) == 0
         return feasible if np.ndim(x) == 2 else feasible.item()
 
     def decode(self, x: ArrayLike) -> Any:
@@ -84,13 +84,30 @@ class Problem(ABC):
             and all(map(np.array_equal, self._content(), other._content()))
         )
 
+    def measure(self, stack: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the violations and the values of checked solutions."""
+        return self._violations(stack), self._evaluate(stack)
+
     def identity(self, x: NDArray[Any]) -> bytes:
         """Return bytes that two vectors share only if they are the same solution."""
         return x.tobytes()
 
+    @property
+    def is_thread_safe(self) -> bool:
+        """Whether several threads may evaluate at once."""
+        return True
+
+    def runs_on_gpu(self) -> bool:
+        """Return whether the objective compiles for the GPU that is present."""
+        return True
+
     def proves_optimal(self, x: NDArray[Any], value: float) -> bool:
         """Return whether ``x``, of this value, meets a bound that no solution can pass."""
         return False
+
+    def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
+        """Return how far each solution is from being feasible, as the kernels count it."""
+        return np.zeros(len(stack), np.int64)
 
     @abstractmethod
     def as_stack(self, x: ArrayLike, name: str = "x") -> NDArray[Any]:

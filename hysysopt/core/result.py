@@ -40,14 +40,15 @@ class Solution:
         self.x = np.array(x)
         self.value = value
         self.feasible = feasible
+        self._violation: float = not feasible
         self._problem: Problem | None = None
         if decoded is not None:
             self.decoded = decoded
 
     @classmethod
-    def _recomputed(cls, problem: Problem, x: ArrayLike) -> Self:
-        solution = cls(problem.as_stack(x)[0], problem.evaluate(x), problem.is_feasible(x))
-        solution._problem = problem
+    def _of(cls, problem: Problem, x: ArrayLike, violation: float, value: float) -> Self:
+        solution = cls(x, value, feasible=not violation)
+        solution._problem, solution._violation = problem, violation
         return solution
 
     @cached_property

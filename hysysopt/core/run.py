@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.clock import Clock
-from hysysopt.core.leaders import Leaders
+from hysysopt.core.leaders import Leaders, rank
 from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.problem import Problem
 from hysysopt.core.progress import Progress
@@ -49,10 +49,14 @@ class Run:
 
     def start_from(self, search: Search, initial: NDArray[Any]) -> None:
         """Make a stack of solutions the best so far, and hand them to the search."""
-        values = self._problem.evaluate(initial)
-        order = np.argsort(-values if self._problem.sense == "max" else values, kind="stable")
-        self._consider(Candidate(initial[k], values[k].item(), "initial") for k in order)
-        search.inject(initial[order])
+        violations, values = self._problem.measure(initial)
+        candidates = [
+            Candidate(x, violation.item(), value.item(), "initial", is_exact=True)
+            for x, violation, value in zip(initial, violations, values, strict=True)
+        ]
+        candidates.sort(key=lambda candidate: rank(candidate, self._problem.sense))
+        self._consider(candidates)
+        search.inject(np.stack([candidate.x for candidate in candidates]))
         self.stop_reason = self._limit_met()
 
     def drive(self, search: Search) -> None:

@@ -36,11 +36,14 @@ class Step(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A solution that a search offers. Its value only decides whether it is worth recomputing."""
+    """A solution that a search offers. Its rank only decides whether it is worth recomputing."""
 
     x: NDArray[Any]
+    violation: float
     value: float
     finder: str
+    is_exact: bool = False
+    """The problem's own objective gave the value, and may be too dear to call again."""
 
 
 class Search(Protocol):

@@ -1,66 +1,111 @@
 """Putting the parts of a HySyS search together from its settings."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hysysopt.core.devices import Device
-from hysysopt.hysys.mesh.anneal import AnnealMesh, n_replicas_for
-from hysysopt.hysys.mesh.base import Mesh
+from hysysopt.core.limits import Limits
+from hysysopt.hysys.mesh.anneal import AnnealMesh
+from hysysopt.hysys.mesh.base import IdleMesh, Mesh, n_replicas_for
 from hysysopt.hysys.mesh.flip import FlipMesh
+from hysysopt.hysys.mesh.sampling import SamplingMesh
+from hysysopt.hysys.mesh.walks import WalkMesh
 from hysysopt.hysys.micro_ga.driver import Cycle, MicroGA
 from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point, users_own
+from hysysopt.hysys.micro_ga.partition import BlockCrossover
+from hysysopt.hysys.micro_ga.parts import PartsCrossover
 from hysysopt.hysys.micro_ga.population import Population
 from hysysopt.hysys.micro_ga.recombining import RecombiningCycle
 from hysysopt.hysys.search import HySySSearch
 from hysysopt.hysys.settings import Settings
-from hysysopt.hysys.temperatures import N_COLUMNS, Temperatures, temperatures_for
+from hysysopt.hysys.speed import learn_speed
+from hysysopt.hysys.temperatures import (
+    N_COLUMNS,
+    Temperatures,
+    given_temperatures,
+    temperatures_for,
+)
+from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.moves import Moves
 from hysysopt.problems.quadratic import QuadraticProblem
 
 # Below these, the CPU has finished before the GPU's driver has started.
 _GPU_VARIABLES, _GPU_REPLICAS = 256, 1024
+# Beyond this, a GPU's thread takes too long over the sweeps of one walker.
+_GPU_WALK_VARIABLES = 4096
+_MESHES: dict[str, Callable[..., Mesh]] = {
+    "anneal": WalkMesh,
+    "flip": FlipMesh,
+    "sample": SamplingMesh,
+}
 
 
-def gpu_pays(problem: QuadraticProblem, settings: Settings, budget: int) -> bool:
-    """Return whether a search is large enough to be worth a GPU."""
+def gpu_pays(problem: BitProblem, settings: Settings, budget: int) -> bool:
+    """Return whether a search is of a size that is worth a GPU."""
     n = problem.n_variables
-    wide = settings.cell == "flip" or n_replicas_for(budget, n) >= _GPU_REPLICAS
-    return n >= _GPU_VARIABLES and wide
+    if settings.cell is None or n < _GPU_VARIABLES:
+        return False
+    if settings.cell != "anneal":
+        return True
+    is_quick = isinstance(problem, QuadraticProblem) or n <= _GPU_WALK_VARIABLES
+    return is_quick and n_replicas_for(budget, n) >= _GPU_REPLICAS
 
 
 def assemble(
-    problem: QuadraticProblem,
+    problem: BitProblem,
     settings: Settings,
-    budget: int,
+    limits: Limits,
     device: Device,
     rng: np.random.Generator,
 ) -> HySySSearch:
-    """Return the search of one fit, with a mesh sized for ``budget`` evaluations."""
-    graph, moves = problem.couplings, problem.moves
+    """Return the search of one fit, with a mesh sized for its budget."""
     mesh_rng, breeding_rng = rng.spawn(2)
-    if settings.temperature_range:
-        hot, cold = (abs(problem.cost_scale) * end for end in settings.temperature_range)
-        temperatures = Temperatures(hot, cold)
-    elif settings.anneals:
-        temperatures = temperatures_for(graph, moves, budget, rng)
-    else:
-        temperatures = Temperatures(0.0, 0.0)
+    population = Population(problem.moves_on(device), settings.population_size, breeding_rng)
+    n_spent = learn_speed(population, limits, device.clock)
+    moves, budget = population.moves, limits.budget
+    temperatures = given_temperatures(settings, moves)
+    if isinstance(problem, QuadraticProblem) and settings.anneals and not temperatures:
+        temperatures = temperatures_for(problem.couplings, moves, budget, rng)
+        n_spent += temperatures.n_evaluations
+    mesh = _mesh(problem, moves, settings, temperatures, budget, device, mesh_rng)
+    cycle = _cycle(problem, population, settings, temperatures)
+    return HySySSearch(mesh, MicroGA(population, cycle, device.clock), settings, device, n_spent)
 
-    mesh: Mesh
-    if settings.cell == "anneal":
+
+def _mesh(
+    problem: BitProblem,
+    moves: Moves,
+    settings: Settings,
+    temperatures: Temperatures | None,
+    budget: int,
+    device: Device,
+    rng: np.random.Generator,
+) -> Mesh:
+    if settings.cell is None:
+        return IdleMesh(moves.n_variables)
+    if settings.cell == "anneal" and isinstance(problem, QuadraticProblem) and temperatures:
         columns = temperatures.spread(settings.n_columns or N_COLUMNS)
-        mesh = AnnealMesh(graph, columns, settings, budget, device, mesh_rng)
-    else:
-        mesh = FlipMesh(moves, settings, budget, device, mesh_rng)
+        return AnnealMesh(problem.couplings, columns, settings, budget, device, rng)
+    return _MESHES[settings.cell](moves, settings, budget, device, rng)
 
-    population = Population(moves, settings.population_size, breeding_rng)
-    rate = 1 / moves.n_variables if settings.mutation_rate is None else settings.mutation_rate
-    cycle: Cycle
+
+def _cycle(
+    problem: BitProblem,
+    population: Population,
+    settings: Settings,
+    temperatures: Temperatures | None,
+) -> Cycle | None:
+    n, rng = problem.n_variables, population.rng
+    rate = 1 / n if settings.mutation_rate is None else settings.mutation_rate
+    if settings.crossover is None:
+        return None
     if callable(settings.crossover):
-        cross = users_own(settings.crossover, problem, breeding_rng)
-        cycle = GenerationalCycle(population, settings, rate, cross)
-    elif settings.crossover == "two_point":
-        cross = two_point(moves.n_variables, breeding_rng)
-        cycle = GenerationalCycle(population, settings, rate, cross)
-    else:
-        cycle = RecombiningCycle(population, settings, rate, graph, temperatures)
-    micro_ga = MicroGA(population, cycle, device.clock)
-    return HySySSearch(mesh, micro_ga, settings, device, temperatures.n_evaluations)
+        cross = users_own(settings.crossover, problem, rng)
+        return GenerationalCycle(population, settings, rate, cross)
+    if settings.crossover == "two_point":
+        return GenerationalCycle(population, settings, rate, two_point(n, rng))
+    if isinstance(problem, QuadraticProblem) and temperatures:
+        blocks = BlockCrossover(population, problem.couplings, temperatures)
+        return RecombiningCycle(population, settings, rate, blocks)
+    return RecombiningCycle(population, settings, rate, PartsCrossover(population, temperatures))

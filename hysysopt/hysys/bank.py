@@ -33,14 +33,15 @@ class Bank(NamedTuple):
         """Return ``size`` uninitialised rows, in memory from ``empty(shape, dtype)``."""
         return cls(
             empty((size, n_words(moves.n_variables)), np.uint32),
-            empty((size, moves.n_sums), moves.dtype),
+            empty((size, moves.n_sums), moves.sum_dtype),
             empty((size, 2), moves.dtype),
         )
 
     @staticmethod
     def row_bytes(moves: Moves) -> int:
         """Return the memory that one solution takes."""
-        return 4 * n_words(moves.n_variables) + (moves.n_sums + 2) * moves.dtype.itemsize
+        sums = moves.n_sums * np.dtype(moves.sum_dtype).itemsize
+        return 4 * n_words(moves.n_variables) + sums + 16
 
 
 def best_first(ranks: NDArray[Any], count: int | None = None) -> NDArray[np.intp]:
@@ -66,37 +67,54 @@ def better(violation: Any, cost: Any, other_violation: Any, other_cost: Any) -> 
 @inline
 def randomise(bits: Bits, n_variables: int, key: uint32) -> None:
     """Fill one solution with random bits."""
-    for word in range(bits.size):
+    last = n_variables >> 5
+    for word in range(last + 1):
         bits[word] = draw(key, word)
-    bits[bits.size - 1] &= (1 << (n_variables & 31)) - 1
+    bits[last] &= (1 << (n_variables & 31)) - 1
+
+
+def window_move(rules: Rules) -> Callable[..., None]:
+    """Return the paper's move. Its ``order`` is the number of variables, around which it wraps."""
+    return _flip_move(rules, _around_ring)
+
+
+def list_move(rules: Rules) -> Callable[..., None]:
+    """Return the move whose ``order`` is an array of variables."""
+    return _flip_move(rules, _from_list)
+
+
+@inline
+def _around_ring(n: int, place: int) -> int:
+    return place if place < n else place - n
+
+
+@inline
+def _from_list(variables: NDArray[np.uint32], place: int) -> int:
+    return variables[place]
 
 
 @cache
-def window_move(rules: Rules) -> Callable[..., None]:
-    """Return the paper's move for one kind of problem."""
-    delta, apply = rules.delta, rules.apply
+def _flip_move(rules: Rules, variable_at: Callable[..., int]) -> Callable[..., None]:
+    trial, apply, is_incremental = rules.trial, rules.apply, rules.is_incremental
 
-    def try_window(data: Any, bank: Bank, row: int, n: int, first: int, width: int) -> None:
-        """Invert ``width <= n`` bits from ``first`` on, wrapping, and keep them if that is better.
+    def try_flips(data: Any, bank: Bank, row: int, order: Any, first: int, width: int) -> None:
+        """Invert ``width`` distinct variables from place ``first`` on, and keep that if better.
 
-        Only the bits in the window are evaluated.
+        Only these are evaluated, or the whole once where there is no other way.
         """
-        state = State(bank.bits[row], bank.sums[row])
-        violation, cost = delta(data, state, first)
-        i = first
-        for _ in range(width - 1):
-            apply(data, state, i)
-            i = i + 1 if i + 1 < n else 0
-            more_violation, more_cost = delta(data, state, i)
-            violation += more_violation
-            cost += more_cost
-        if better(violation, cost, 0, 0):
-            apply(data, state, i)
-            bank.ranks[row, 0] += violation
-            bank.ranks[row, 1] += cost
-        else:
-            for _ in range(width - 1):
-                i = i - 1 if i else n - 1
+        state, last = State(bank.bits[row], bank.sums[row]), first + width - 1
+        violation, cost = bank.ranks[row, 0], bank.ranks[row, 1]
+        for place in range(first, last + 1):
+            i = variable_at(order, place)
+            if is_incremental or place == last:
+                violation, cost = trial(data, state, i, violation, cost)
+            if place < last:
                 apply(data, state, i)
+        if better(violation, cost, bank.ranks[row, 0], bank.ranks[row, 1]):
+            apply(data, state, variable_at(order, last))
+            bank.ranks[row, 0], bank.ranks[row, 1] = violation, cost
+        else:
+            for place in range(first, last):
+                apply(data, state, variable_at(order, place))
 
-    return inline(try_window)
+    return inline(try_flips)

@@ -29,8 +29,20 @@ def _is_hot_and_cold(value: Any) -> bool:
     )
 
 
-class HySyS(Method):
-    """See `HySySOptimizer`, which adds the estimator's methods."""
+class Hybrid(Method):
+    """A mesh and a micro-GA. What a subclass takes no parameter for is as in the paper."""
+
+    cell: str | None = "flip"
+    row_growth: str = "exponential"
+    n_columns: int | str = "auto"
+    temperature_range: tuple[float, float] | str = "auto"
+    population_size: int = 5
+    crossover: str | Callable[..., Any] | None = "two_point"
+    crossover_rate: float = 1.0
+    mutation_rate: float | str = "auto"
+    hill_climb_steps: int = 50
+    migration: str = "to_mesh"
+    migration_rate: float = 0.15
 
     _allowed: ClassVar[dict[str, checks.Allowed]] = Method._allowed | {
         "cell": checks.one_of("anneal", "flip"),
@@ -46,6 +58,50 @@ class HySyS(Method):
         "migration": checks.one_of("both", "to_mesh"),
         "migration_rate": checks.SHARE,
     }
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.cell == "anneal":
+            allowed = checks.whole(1, _MOST_ANNEALING_COLUMNS) | checks.AUTO
+            allowed.check("n_columns, for annealing cells,", self.n_columns)
+        if not self._settings().anneals and not isinstance(self.temperature_range, str):
+            warnings.warn(
+                "temperature_range has no effect without cell='anneal' or crossover='partition'.",
+                stacklevel=3,
+            )
+
+    def _gpu_pays(self, problem: Any, limits: Limits) -> bool:
+        return gpu_pays(problem, self._settings(), limits.budget)
+
+    def _build_search(
+        self, problem: Any, limits: Limits, device: Device, rng: np.random.Generator
+    ) -> Search:
+        return assemble(problem, self._settings(), limits, device, rng)
+
+    def _settings(self) -> Settings:
+        def unless_auto(value: Any, convert: Callable[[Any], Any]) -> Any:
+            return None if isinstance(value, str) else convert(value)
+
+        return Settings(
+            cell=self.cell,
+            row_growth=self.row_growth,
+            n_columns=unless_auto(self.n_columns, int),
+            temperature_range=unless_auto(
+                self.temperature_range, lambda ends: (*map(float, ends),)
+            ),
+            population_size=int(self.population_size),
+            crossover=self.crossover,
+            crossover_rate=float(self.crossover_rate),
+            mutation_rate=unless_auto(self.mutation_rate, float),
+            hill_climb_steps=int(self.hill_climb_steps),
+            migration=self.migration,
+            migration_rate=float(self.migration_rate),
+            n_best=int(self.n_best),
+        )
+
+
+class HySyS(Hybrid):
+    """See `HySySOptimizer`, which adds the estimator's methods."""
 
     def __init__(
         self,
@@ -73,65 +129,4 @@ class HySyS(Method):
         migration: str = "both",
         migration_rate: float = 0.15,
     ) -> None:
-        self.time_limit = time_limit
-        self.max_evaluations = max_evaluations
-        self.target = target
-        self.patience = patience
-        self.n_best = n_best
-        self.device = device
-        self.n_threads = n_threads
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
-        self.callback = callback
-        self.cell = cell
-        self.row_growth = row_growth
-        self.n_columns = n_columns
-        self.temperature_range = temperature_range
-        self.population_size = population_size
-        self.crossover = crossover
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.hill_climb_steps = hill_climb_steps
-        self.migration = migration
-        self.migration_rate = migration_rate
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        if self.cell == "anneal":
-            allowed = checks.whole(1, _MOST_ANNEALING_COLUMNS) | checks.AUTO
-            allowed.check("n_columns, for annealing cells,", self.n_columns)
-        if not self._settings().anneals and not isinstance(self.temperature_range, str):
-            warnings.warn(
-                "temperature_range has no effect without cell='anneal' or crossover='partition'.",
-                stacklevel=3,
-            )
-
-    def _gpu_pays(self, problem: Any, limits: Limits) -> bool:
-        return gpu_pays(problem, self._settings(), limits.budget)
-
-    def _build_search(
-        self, problem: Any, limits: Limits, device: Device, rng: np.random.Generator
-    ) -> Search:
-        return assemble(problem, self._settings(), limits.budget, device, rng)
-
-    def _settings(self) -> Settings:
-        def unless_auto(value: Any, convert: Callable[[Any], Any]) -> Any:
-            return None if isinstance(value, str) else convert(value)
-
-        return Settings(
-            cell=self.cell,
-            row_growth=self.row_growth,
-            n_columns=unless_auto(self.n_columns, int),
-            temperature_range=unless_auto(
-                self.temperature_range, lambda ends: (*map(float, ends),)
-            ),
-            population_size=int(self.population_size),
-            crossover=self.crossover,
-            crossover_rate=float(self.crossover_rate),
-            mutation_rate=unless_auto(self.mutation_rate, float),
-            hill_climb_steps=int(self.hill_climb_steps),
-            migration=self.migration,
-            migration_rate=float(self.migration_rate),
-            n_best=int(self.n_best),
-        )
+        self._store(locals())

@@ -45,12 +45,11 @@ class RunnersUp:
 
 @cache
 def _scanner(rules: Rules) -> Kernel:
-    load, delta = rules.load, rules.delta
+    load, trial = rules.load, rules.trial
 
     def scan(data: Any, state: State, ranks: NDArray[Any]) -> None:
         violation, cost = load(data, state)
         for i in range(len(ranks)):
-            more_violation, more_cost = delta(data, state, i)
-            ranks[i, 0], ranks[i, 1] = violation + more_violation, cost + more_cost
+            ranks[i, 0], ranks[i, 1] = trial(data, state, i, violation, cost)
 
     return Kernel(scan)

@@ -16,10 +16,12 @@ from hysysopt.hysys.runners_up import RunnersUp
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.moves import pack, unpack
 
-# The paper lets the clock decide this. Ten comes nearest to its tables.
-_CYCLES_PER_STEP = 10
+# The paper lets the clock decide this. Fourteen comes nearest to its tables.
+_CYCLES_PER_STEP = 14
 # The micro-GA's share of the CPU while the best solution is its own, and while it is the mesh's.
 _SHARE_AHEAD, _SHARE_BEHIND = 0.5, 0.1
+# The patience with a function that may take seconds a call.
+_SWEEPS_IN_PYTHON = 20
 
 
 class HySySSearch:
@@ -37,6 +39,8 @@ class HySySSearch:
         self._best_rank, self._leader = [math.inf, math.inf], "mesh"
         self._mesh_seconds = self._migration_seconds = 0.0
         self.patience = mesh.patience
+        if self._moves.in_python:
+            self.patience = 200 + _SWEEPS_IN_PYTHON * self._moves.n_variables
 
     @property
     def timings(self) -> dict[str, float]:
@@ -60,7 +64,7 @@ class HySySSearch:
         turn = mesh.plan(allowance)
         spare = allowance.evaluations - turn.reserved
         self._finds = []
-        n_scanned = self._scan_runners_up(leaders, spare)
+        n_scanned = self._scan_runners_up(leaders, spare, allowance.seconds)
 
         # Submitted first, the micro-GA gets a thread at once; that thread then joins the mesh.
         quota = self._quota(turn, spare - n_scanned, deadline=started + allowance.seconds)
@@ -70,11 +74,12 @@ class HySySSearch:
         self._mesh_seconds += clock() - migrated
         self._migration_seconds += migrated - started
         n_bred = breeding.result()
+        self._moves.raise_if_failed()
 
         summaries = []
         if harvest:
-            summaries.append(self._report("mesh", *harvest))
-            if self._settings.mesh_feeds_micro_ga:
+            summaries.append(self._report("mesh", harvest.batch, harvest.mean_cost))
+            if self._settings.mesh_feeds_micro_ga and harvest.is_final:
                 micro_ga.receive(harvest.batch)
         if micro_ga.population.n_members:
             members, order = micro_ga.population.members(), micro_ga.population.order()
@@ -88,7 +93,9 @@ class HySySSearch:
             # With more than one place to fill, the first few may all be the same solution.
             for k in range(len(batch.bits) if n_best > 1 else 1):
                 x = unpack(batch.bits[k], moves.n_variables)
-                yield Candidate(x, moves.value_of(batch.ranks[k, 1].item()), finder)
+                violation, cost = batch.ranks[k].tolist()
+                is_exact = moves.in_python and not (violation or moves.rules.is_incremental)
+                yield Candidate(x, violation, moves.value_of(cost), finder, is_exact)
 
     def _quota(self, turn: Turn, evaluations: int, deadline: float) -> Quota:
         alone, seconds = not turn.evaluations, turn.seconds
@@ -99,9 +106,10 @@ class HySySSearch:
             seconds *= min(share * self._device.n_threads, 1.0)
         return Quota(evaluations, seconds, _CYCLES_PER_STEP * turn.steps, deadline, alone)
 
-    def _scan_runners_up(self, leaders: Sequence[Solution], spare: int) -> int:
+    def _scan_runners_up(self, leaders: Sequence[Solution], spare: int, seconds: float) -> int:
         runners_up = self._runners_up
-        wanted = self._settings.n_best > 1 and spare >= runners_up.cost
+        affordable = min(spare, seconds / self._moves.trial_seconds)
+        wanted = self._settings.n_best > 1 and affordable >= runners_up.cost
         if wanted and (batch := runners_up.scan(leaders)):
             self._finds.append(("micro_ga", batch))
             return runners_up.cost

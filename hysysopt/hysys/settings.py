@@ -7,14 +7,14 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Settings:
-    """See `HySySOptimizer`. None stands for "auto"."""
+    """See `HySySOptimizer`. None stands for "auto", or for a part that is left out."""
 
-    cell: str
+    cell: str | None
     row_growth: str
     n_columns: int | None
     temperature_range: tuple[float, float] | None
     population_size: int
-    crossover: str | Callable[..., Any]
+    crossover: str | Callable[..., Any] | None
     crossover_rate: float
     mutation_rate: float | None
     hill_climb_steps: int

@@ -2,7 +2,8 @@
 
 A random graph freezes at a temperature in proportion to the typical size of a node's field, so
 both ends of an anneal are shares of that. Penalty terms hide a finer scale, since large weights
-cancel. A short descent finds it, in the small rises in cost around a local minimum.
+cancel. A short descent finds it, in the small rises in cost around a local minimum. For a
+problem that is no graph, those rises are all there is to go by.
 """
 
 import math
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.hysys.bank import Bank
+from hysysopt.hysys.settings import Settings
 from hysysopt.problems.couplings import Couplings
 from hysysopt.problems.moves import Moves, Rules, State, pack
 
@@ -21,7 +23,10 @@ N_COLUMNS = 32
 
 # Measured on sparse and dense graphs, lattices, and QUBOs with penalties.
 _HOT, _COLD, _COLD_PER_RISE = 0.35, 0.13, 0.2
-_DESCENT_SWEEPS = 3
+# Measured on clauses, NK landscapes, knapsacks and sums.
+_HOT_PER_RISE, _COLD_PER_WEAK_RISE, _N_MARGINAL = 0.25, 0.15, 8
+_HOTTEST = 1e299
+DESCENT_SWEEPS = 3
 # The descent is left out of a budget that is not this many times its cost.
 _BUDGET_PER_DESCENT = 10
 
@@ -44,13 +49,34 @@ class Temperatures(NamedTuple):
         return self.hot * np.linspace(1, 0.1 ** (decades / power), n_columns) ** power
 
 
+def given_temperatures(settings: Settings, moves: Moves) -> Temperatures | None:
+    """Return the user's temperatures, if there are any."""
+    if settings.temperature_range is None:
+        return None
+    hot, cold = (min(moves.cost_scale * end, _HOTTEST) for end in settings.temperature_range)
+    return Temperatures(hot, cold)
+
+
+def from_rises(rises: NDArray[np.float64], moves: Moves) -> Temperatures:
+    """Return the temperatures that suit the rises around a local minimum; NaN where not seen."""
+    sizes = np.abs(rises)
+    sizes = sizes[sizes < _HOTTEST]
+    sizes = np.sort(sizes[sizes > 1e-12 * sizes.max(initial=0)])
+    if not sizes.size:
+        return Temperatures(1.0, 1.0)
+    # Under a price all hangs on the few variables at the margin, however many there are.
+    weak = min(len(sizes) // 10, _N_MARGINAL) if moves.n_prices else len(sizes) // 10
+    hot = _HOT_PER_RISE * sizes.mean()
+    return Temperatures(hot, min(_COLD_PER_WEAK_RISE * sizes[weak], hot))
+
+
 def temperatures_for(
     graph: Couplings, moves: Moves, budget: int, rng: np.random.Generator
 ) -> Temperatures:
-    """Return the temperatures that suit an instance."""
+    """Return the temperatures that suit a Couplings graph."""
     typical, weak = _field_sizes(graph)
     hot, cold = _HOT * typical, _COLD * weak
-    n_evaluations = _DESCENT_SWEEPS * moves.n_variables + 1
+    n_evaluations = DESCENT_SWEEPS * moves.n_variables
     if budget < _BUDGET_PER_DESCENT * n_evaluations:
         return Temperatures(hot, cold)
     rises = _rises_at_a_minimum(moves, rng)
@@ -85,13 +111,12 @@ def _rises_at_a_minimum(moves: Moves, rng: np.random.Generator) -> NDArray[Any]:
 
 @cache
 def _descender(rules: Rules) -> Kernel:
-    load, delta, apply = rules
+    trial, apply = rules.trial, rules.apply
 
     def descend(data: Any, state: State, rises: NDArray[Any]) -> None:
-        load(data, state)
-        for _ in range(_DESCENT_SWEEPS):
+        for _ in range(DESCENT_SWEEPS):
             for i in range(rises.size):
-                rises[i] = delta(data, state, i)[1]
+                rises[i] = trial(data, state, i, 0, 0)[1]
                 if rises[i] <= 0:
                     apply(data, state, i)
 

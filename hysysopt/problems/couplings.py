@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.problems.moves import Rules, State, bit, invert
+from hysysopt.problems.moves import Rules, State, bit, invert_only
 
 
 class Couplings(NamedTuple):
@@ -52,17 +52,12 @@ def _load(graph: Couplings, state: State) -> tuple[Any, Any]:
 
 
 @inline
-def _delta(graph: Couplings, state: State, i: int) -> tuple[Any, Any]:
+def _trial(graph: Couplings, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
     own, change = bit(state.bits, i), 0
     for entry in range(graph.starts[i], graph.starts[i + 1]):
         differs = np.int64(own ^ bit(state.bits, graph.neighbours[entry]))
         change += graph.weights[entry] * (1 - 2 * differs)
-    return 0, change
+    return 0, cost + change
 
 
-@inline
-def _apply(graph: Couplings, state: State, i: int) -> None:
-    invert(state.bits, i)
-
-
-RULES = Rules(_load, _delta, _apply)
+RULES = Rules(_load, _trial, invert_only)

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from hysysopt.core import checks
 from hysysopt.problems import terms
+from hysysopt.problems.bits import MAX_VARIABLES
 from hysysopt.problems.couplings import Couplings, couple
-from hysysopt.problems.quadratic import MAX_VARIABLES, QuadraticProblem
+from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.terms import Terms
 
 

@@ -5,11 +5,11 @@ Inside it cost is minimised, and solutions rank by ``(violation, cost)``.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import uint32
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hysysopt.core.compiling import inline
 
@@ -20,25 +20,83 @@ At least one bit follows the last variable, and all that follow are 0.
 """
 
 
+_LOWEST_PRICE = 1e-3
+
+
 class State(NamedTuple):
-    """One solution, with whatever running sums its kind keeps to make `Rules.delta` cheap."""
+    """One solution, with whatever running sums its kind keeps to make a trial cheap."""
 
     bits: Bits
     sums: NDArray[Any]
 
 
+@inline
+def _rise_in_cost(
+    data: Any, state: State, prices: Any, i: int, more_violation: Any, more_cost: Any
+) -> Any:
+    return more_cost
+
+
+@inline
+def _keep_prices(data: Any, state: State, prices: Any, violation: Any, share: float) -> None:
+    pass
+
+
 class Rules(NamedTuple):
-    """A kind's functions, each written once and marked `inline` for both devices."""
+    """A kind's functions, each written once and marked `inline` for both devices.
+
+    A state's arrays may be longer than the kind asked for.
+    """
 
     load: Callable[..., Any]
     """``load(data, state)`` sets the sums from the bits, and returns ``(violation, cost)``."""
-    delta: Callable[..., Any]
-    """``delta(data, state, i)`` returns the change in both from inverting bit i."""
+    trial: Callable[..., Any]
+    """``trial(data, state, i, violation, cost)`` returns what these become if bit i is inverted."""
     apply: Callable[..., None]
     """``apply(data, state, i)`` inverts bit i and updates the sums. Twice is an undo."""
+    rise: Callable[..., Any] = _rise_in_cost
+    """``rise(data, state, prices, i, more_violation, more_cost)`` is a trial as annealing sees it.
+
+    A wall around the feasible solutions would trap it, so constraints have *prices* instead:
+    factors on the kind's own estimate, which start at 1.
+    """
+    reprice: Callable[..., None] = _keep_prices
+    """``reprice(data, state, prices, violation, share)`` moves them after a sweep."""
+    is_incremental: bool = True
+    """Otherwise a trial takes as long as a load, and ignores the rank that it is given."""
 
 
-@dataclass(frozen=True)
+class Groups(NamedTuple):
+    """Lists in compressed rows: list k is ``members[starts[k]:starts[k + 1]]``."""
+
+    starts: NDArray[np.uint32]
+    members: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, matrix: Any) -> Self:
+        """Return the columns that each row of a sparse matrix stores."""
+        rows = matrix.tocsr()
+        return cls(rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32))
+
+
+class Interactions(NamedTuple):
+    """The rank is a sum of terms, each of which reads only the variables of one group."""
+
+    groups: Groups
+    groups_of: Groups
+    """For each variable."""
+
+    @classmethod
+    def of(cls, incidence: Any) -> Self:
+        """Build from a sparse matrix with a row for each group and a column for each variable."""
+        return cls(Groups.of(incidence), Groups.of(incidence.T))
+
+
+def _cannot_fail() -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
 class Moves:
     """A binary problem as single-bit moves."""
 
@@ -46,13 +104,29 @@ class Moves:
     data: tuple[Any, ...]
     """Arrays and numbers that the rules only read."""
     n_variables: int
-    n_sums: int
-    dtype: np.dtype
-    """Of sums, violations and costs: int64 or float64."""
-    load_work: int
-    """Roughly how many terms a load reads, from which the time of a round is foreseen."""
     value_of: Callable[[Any], Any]
     """Turns a cost into the problem's own units and sense."""
+    cost_scale: float
+    """The size of the change in cost when the value changes by 1."""
+    load_seconds: float
+    trial_seconds: float
+    """Guesses for one core from the size alone, by which the work of a round is chosen."""
+    dtype: DTypeLike = np.int64
+    """Of violations and costs: int64 or float64."""
+    n_sums: int = 0
+    sum_dtype: DTypeLike = np.int64
+    n_prices: int = 0
+    interactions: Interactions | None = None
+    is_opaque: bool = False
+    """The rules call a user's code, so the guesses may be far off."""
+    in_python: bool = False
+    """That code is interpreted: one call at a time, and only on the host."""
+    raise_if_failed: Callable[[], None] = _cannot_fail
+    """Raises what that code has raised inside a kernel."""
+
+    def move_seconds(self, n_bits: float) -> float:
+        """Return the guess for trying to invert so many bits at once."""
+        return self.trial_seconds * (n_bits if self.rules.is_incremental else 1) + 2e-9 * n_bits
 
 
 def n_words(n_variables: int) -> int:
@@ -83,3 +157,22 @@ def bit(bits: Bits, i: int) -> uint32:
 def invert(bits: Bits, i: int) -> None:
     """Invert variable i."""
     bits[uint32(i >> 5)] ^= uint32(1) << uint32(i & 31)
+
+
+@inline
+def repriced(price: float, is_broken: Any, share: float, highest: float) -> float:
+    """Return a constraint's price, raised by a share if it is broken and lowered if not."""
+    moved = price * (1 + share) if is_broken else price / (1 + share)
+    return min(max(moved, _LOWEST_PRICE), highest)
+
+
+@inline
+def direction(bits: Bits, i: int) -> np.int64:
+    """Return the change in variable i from inverting it: 1 or -1."""
+    return 1 - 2 * np.int64(bit(bits, i))
+
+
+@inline
+def invert_only(data: Any, state: State, i: int) -> None:
+    """The ``apply`` of a kind that keeps no sums."""
+    invert(state.bits, i)

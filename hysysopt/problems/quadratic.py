@@ -9,12 +9,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.core import checks
-from hysysopt.problems.binary import BitProblem
+from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
 from hysysopt.problems.couplings import RULES, Couplings
 from hysysopt.problems.moves import Moves
 from hysysopt.problems.terms import Terms
 
-MAX_VARIABLES = 10**8
 MAX_TERMS = 10**9
 # Costs are up to twice the sum of the magnitudes, and must fit their type.
 _LARGEST_TOTAL = {"i": (2.0**62, "2**62; use floats for more"), "f": (1e300, "1e300")}
@@ -58,8 +57,17 @@ class QuadraticProblem(BitProblem):
         def value_of(cost: Any) -> Any:
             return at_no_cost + (cost // scale if isinstance(cost, int) else cost / scale)
 
-        work = self.n_variables + len(graph.weights)
-        return Moves(RULES, graph, self.n_variables, 0, graph.weights.dtype, work, value_of)
+        load_seconds = 2e-9 * (self.n_variables + len(graph.weights))
+        return Moves(
+            rules=RULES,
+            data=graph,
+            n_variables=self.n_variables,
+            value_of=value_of,
+            cost_scale=abs(scale),
+            load_seconds=load_seconds,
+            trial_seconds=load_seconds / self.n_variables,
+            dtype=graph.weights.dtype,
+        )
 
     @cached_property
     def _bound(self) -> float:

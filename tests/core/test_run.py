@@ -9,7 +9,7 @@ import pytest
 from hysysopt import HySySOptimizer, MaxCut
 from hysysopt.core import run
 from hysysopt.datasets import load_gset
-from tests import naive
+from tests import kinds, naive
 
 G14 = load_gset("G14")
 SETTINGS = {"default": HySySOptimizer, "paper": HySySOptimizer.from_paper}
@@ -79,11 +79,11 @@ def test_history_and_trace_tell_the_story(monkeypatch):
     assert set(result.timings) == {"setup", "mesh", "micro_ga", "transfer", "migration"}
 
 
-@pytest.mark.parametrize("kind", naive.KINDS)
+@pytest.mark.parametrize("kind", kinds.QUADRATIC)
 @pytest.mark.parametrize("n_threads", [1, 128])
 def test_n_best_gives_the_enumerated_top_values(kind, n_threads, device):
     """Many threads make a mesh so wide that its best hundreds are copies of the optimum."""
-    problem = naive.random_problem(kind, "integers", 10, seed=3)
+    problem = kinds.random_problem(kind, "integers", 10, seed=3)
     every = naive.all_solutions(10)
     # A cut and its mirror image are one solution.
     values = np.sort(problem.evaluate(every[: len(every) // 2] if kind == "maxcut" else every))

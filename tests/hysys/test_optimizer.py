@@ -11,7 +11,7 @@ from hysysopt import QUBO, HySySOptimizer, MaxCut
 from hysysopt.datasets import load_gset
 from hysysopt.hysys.mesh.anneal import AnnealMesh
 from hysysopt.hysys.micro_ga.driver import MicroGA
-from tests import naive
+from tests import kinds
 
 G14 = load_gset("G14")
 
@@ -60,7 +60,7 @@ def test_penalties_do_not_hide_the_objective(penalty):
 
 @pytest.mark.parametrize("weights", ["signs", "reals"])
 def test_a_hub_of_a_hundred_thousand_edges(weights, device):
-    spokes = naive.WEIGHTS[weights](np.random.default_rng(0), 100_000)
+    spokes = kinds.WEIGHTS[weights](np.random.default_rng(0), 100_000)
     star = MaxCut.from_edges([(0, k + 1, weight) for k, weight in enumerate(spokes.tolist())])
     result = HySySOptimizer(max_evaluations=1e8, device=device, random_state=0).fit(star).result_
     assert result.stop_reason == "optimal"

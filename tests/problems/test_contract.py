@@ -1,6 +1,7 @@
 """What holds for every kind of problem."""
 
 import pickle
+from functools import cache
 
 import numpy as np
 import pytest
@@ -8,73 +9,141 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hysysopt import HySySOptimizer
+from hysysopt.core.clock import Clock
+from hysysopt.core.compiling import inline
+from hysysopt.core.devices import open_device
 from hysysopt.problems.moves import State, pack, unpack
-from tests import naive
+from tests import kinds, naive
 
-every_kind = pytest.mark.parametrize("kind", naive.KINDS)
-any_weights = st.sampled_from(list(naive.WEIGHTS))
-
-
-@every_kind
-@given(weights=any_weights, n=st.integers(1, 40), seed=st.integers(0, 1000))
-def test_each_move_changes_the_value_as_recomputation_does(kind, weights, n, seed):
-    problem = naive.random_problem(kind, weights, n, seed)
-    moves, rng = problem.moves, np.random.default_rng(seed)
-    x = rng.integers(2, size=problem.n_variables)
-    state = State(pack(x), np.empty(moves.n_sums, moves.dtype))
-    rank = np.array(moves.rules.load(moves.data, state))
-    for i in rng.integers(len(x), size=12):
-        assert moves.value_of(rank[1].item()) == pytest.approx(problem.evaluate(x), abs=1e-9)
-        rank = rank + moves.rules.delta(moves.data, state, i)
-        moves.rules.apply(moves.data, state, i)
-        x[i] ^= 1
-    np.testing.assert_array_equal(unpack(state.bits, len(x)), x)
+every_kind = pytest.mark.parametrize("kind", kinds.KINDS)
+everywhere = pytest.mark.parametrize(("kind", "device"), kinds.KINDS_AND_DEVICES)
+any_weights = st.sampled_from(list(kinds.WEIGHTS))
+any_seed = st.integers(0, 1000)
 
 
 @every_kind
-@pytest.mark.parametrize("weights", naive.WEIGHTS)
+@given(weights=any_weights, n=st.integers(1, 20), seed=any_seed)
+def test_values_and_feasibility_match_plain_python(kind, weights, n, seed):
+    problem, value, is_feasible = kinds.random_case(kind, weights, n, seed)
+    stack = np.random.default_rng(seed).integers(2, size=(6, problem.n_variables))
+    assert problem.evaluate(stack).tolist() == pytest.approx([*map(value, stack)], abs=1e-9)
+    assert problem.is_feasible(stack).tolist() == [*map(is_feasible, stack)]
+
+
+@cache
+def follower(rules):
+    load, trial, apply = rules.load, rules.trial, rules.apply
+
+    def follow(row, arguments):
+        data, bits, sums, flips, ranks = arguments
+        state = State(bits[row], sums[row])
+        ranks[0, 0], ranks[0, 1] = load(data, state)
+        for k in range(flips.size):
+            ranks[k + 1, 0], ranks[k + 1, 1] = trial(
+                data, state, flips[k], ranks[k, 0], ranks[k, 1]
+            )
+            apply(data, state, flips[k])
+
+    return inline(follow)
+
+
+@everywhere
+@given(weights=any_weights, n=st.integers(1, 40), seed=any_seed)
+def test_each_move_changes_the_rank_as_recomputation_does(kind, device, weights, n, seed):
+    problem, rng = kinds.random_problem(kind, weights, n, seed), np.random.default_rng(seed)
+    n = problem.n_variables
+    flips = rng.integers(n, size=30)
+    changes = np.vstack([rng.integers(2, size=n), np.eye(n, dtype=int)[flips]])
+    visited = np.bitwise_xor.accumulate(changes)
+    with open_device(device, 1, Clock()) as opened:
+        moves = problem.moves_on(opened)
+        sums = opened.empty((1, moves.n_sums), moves.sum_dtype)
+        data, bits, flips = opened.upload((moves.data, pack(visited[:1]), flips))
+        ranks = opened.empty((len(visited), 2), moves.dtype)
+        opened.for_each(follower(moves.rules), 1, data, bits, sums, flips, ranks)
+        bits, ranks = opened.download(bits), opened.download(ranks)
+    violations, values = problem.measure(visited)
+    assert ranks[:, 0].tolist() == violations.tolist()
+    assert [*map(moves.value_of, ranks[:, 1].tolist())] == pytest.approx(values, abs=1e-9)
+    np.testing.assert_array_equal(unpack(bits[0], n), visited[-1])
+
+
+@pytest.mark.parametrize("kind", ["mmdp", "maxsat", "own_delta"])
+@given(seed=any_seed)
+def test_variables_that_share_no_group_do_not_interact(kind, seed):
+    problem, rng = kinds.random_problem(kind, "integers", 18, seed), np.random.default_rng(seed)
+    groups, _ = problem.moves.interactions
+    lists, flip = np.split(groups.members, groups.starts[1:-1]), np.eye(18, dtype=int)
+    x, i = rng.integers(2, size=18), rng.integers(18)
+    for j in set(range(18)) - {i}.union(*(group.tolist() for group in lists if i in group)):
+        square = np.stack([x, x ^ flip[i], x ^ flip[j], x ^ flip[i] ^ flip[j]])
+        assert np.stack(problem.measure(square)) @ [1, -1, -1, 1] == pytest.approx([0, 0], abs=1e-9)
+
+
+@everywhere
+@pytest.mark.parametrize("weights", kinds.WEIGHTS)
 @pytest.mark.parametrize("setting", ["default", "paper"])
 def test_small_instances_reach_the_enumerated_optimum(kind, weights, setting, device):
     # The paper's setting never restarts, so it can miss the optimum of even a dozen variables.
     for seed, n in enumerate([1, 2, 3, 7] if setting == "paper" else [1, 2, 3, 7, 12, 15]):
-        problem = naive.random_problem(kind, weights, n, seed)
+        problem = kinds.random_problem(kind, weights, n, seed)
         optimizer = HySySOptimizer(device=device, random_state=seed)
+        if kind.startswith("python"):
+            # Left alone, a search through Python gives up after a few hundred calls.
+            optimizer.set_params(max_evaluations=20_000)
         if setting == "paper":
             optimizer = HySySOptimizer.from_paper(
                 max_evaluations=8000, device=device, random_state=seed
             )
         best = optimizer.fit(problem).best_
+        assert best.feasible
         assert best.value == pytest.approx(naive.optimum(problem), abs=1e-12)
         assert best.value == problem.evaluate(best.x)
         assert best.x.dtype == np.int64
         assert best.decoded == problem.decode(best.x)
 
 
+@everywhere
+def test_a_seed_repeats_within_any_budget_and_a_start_is_never_lost(kind, device):
+    problem = kinds.random_problem(kind, "integers", 60, seed=0)
+    sign = 1 if problem.sense == "max" else -1
+    optimizer = HySySOptimizer(max_evaluations=20_000, device=device, random_state=0)
+    first, second = (optimizer.fit(problem).result_ for _ in range(2))
+    np.testing.assert_array_equal(first.best.x, second.best.x)
+    assert first.n_evaluations == second.n_evaluations <= 20_000
+    for budget in 1, 7, 100, 2000:
+        optimizer.set_params(max_evaluations=budget).fit(problem, initial=first.best)
+        assert optimizer.result_.n_evaluations <= budget
+        assert optimizer.best_.feasible
+        assert sign * optimizer.best_.value >= sign * first.best.value
+
+
 @every_kind
-@given(weights=any_weights, n=st.integers(1, 6), seed=st.integers(0, 1000))
+@given(weights=any_weights, n=st.integers(1, 6), seed=any_seed)
 def test_only_an_optimum_is_ever_proved_optimal(kind, weights, n, seed):
-    problem = naive.random_problem(kind, weights, n, seed)
-    optimum = naive.optimum(problem)
-    for x in naive.all_solutions(problem.n_variables):
+    problem = kinds.random_problem(kind, weights, n, seed)
+    optimum, every = naive.optimum(problem), naive.all_solutions(problem.n_variables)
+    for x in every[problem.is_feasible(every)]:
         if problem.proves_optimal(x, problem.evaluate(x)):
             assert problem.evaluate(x) == pytest.approx(optimum, abs=1e-12)
 
 
 @every_kind
 def test_a_problem_is_an_immutable_picklable_value(kind):
-    problem = naive.random_problem(kind, "integers", 8, seed=0)
+    problem = kinds.random_problem(kind, "integers", 12, seed=0)
     size = len(pickle.dumps(problem))
-    HySySOptimizer(max_evaluations=1000).fit(problem)
+    best = HySySOptimizer(max_evaluations=1000).fit(problem).best_
     assert len(pickle.dumps(problem)) == size
-    assert pickle.loads(pickle.dumps(problem)) == problem
-    assert problem != naive.random_problem(kind, "integers", 8, seed=1)
+    copy = pickle.loads(pickle.dumps(problem))
+    assert (copy, copy.evaluate(best.x)) == (problem, best.value)
+    assert problem != kinds.random_problem(kind, "integers", 12, seed=1)
     with pytest.raises(AttributeError, match="immutable"):
         problem.best_known = 1
 
 
 @every_kind
 def test_one_solution_gives_a_plain_number_and_a_stack_an_array(kind):
-    problem = naive.random_problem(kind, "integers", 6, seed=0)
+    problem = kinds.random_problem(kind, "integers", 6, seed=0)
     every = naive.all_solutions(problem.n_variables)
     assert problem.evaluate(every).tolist() == [problem.evaluate(x) for x in every]
     assert problem.is_feasible(every).tolist() == [problem.is_feasible(x) for x in every]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hysysopt.problems.bits import MAX_VARIABLES
 from hysysopt.problems.maxcut import MaxCut
-from hysysopt.problems.quadratic import MAX_VARIABLES
 from hysysopt.problems.terms import Terms, as_weights
 
 _HEADER = re.compile(r"([0-9]{1,18})\s+([0-9]{1,18})")

@@ -16,31 +16,21 @@ from hysysopt.hysys.mesh.base import (
     Pace,
     Turn,
     harvest_size,
+    n_replicas_for,
     with_runners_up,
 )
 from hysysopt.hysys.mesh.kernels import sweeper_for
 from hysysopt.hysys.mesh.packs import Packs
-from hysysopt.hysys.mesh.rows import QUENCH, Row
+from hysysopt.hysys.rows import QUENCH, ROW_SHARE, Row
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.couplings import Couplings
 from hysysopt.problems.moves import Bits
 
-# A budget goes to depth before breadth: a replica is added only if each can have these sweeps.
-_SWEEPS_PER_REPLICA = 2048
-# A row that is fitted to the end of a budget leaves the rest for the micro-GA to use its output.
-_ROW_SHARE = 0.85
 # The time to start a row and to score and collect it, in sweeps.
 _OVERHEAD = 8
 # The migrants' descendants are good but alike, so they get only this share of a row's output.
 _DESCENDANTS = 0.1
-# Migrants join a row this far along, where they loosen but do not melt.
-_ENTRY = 0.4
 _PATIENT_SECONDS = 2.0
-
-
-def n_replicas_for(budget: int, n_variables: int) -> int:
-    """Return how many replicas a budget of evaluations can feed."""
-    return max(budget // (n_variables * _SWEEPS_PER_REPLICA), 1)
 
 
 class AnnealMesh:
@@ -81,7 +71,7 @@ class AnnealMesh:
     def inject(self, members: Bank) -> None:
         """Put the members into a share of the replicas, if a row has reached their column."""
         row = self._row
-        if row and self._n_migrants is None and row.sweeps_until(_ENTRY) <= 0:
+        if row and self._n_migrants is None and row.until_entry <= 0:
             self._n_migrants = min(self._settings.n_migrants(row.n_replicas), row.n_replicas - 1)
             if self._n_migrants:
                 self._packs.write(members.bits, self._n_migrants)
@@ -95,8 +85,8 @@ class AnnealMesh:
             return Turn(0, 0, ROUND_SECONDS)
         row.hurry(int(in_time))
         count = min(row.left, max(int(self._pace.units_in(ROUND_SECONDS)), 1))
-        if self._n_migrants is None and row.sweeps_until(_ENTRY) > 0:
-            count = min(count, row.sweeps_until(_ENTRY))
+        if self._n_migrants is None and row.until_entry > 0:
+            count = min(count, row.until_entry)
         self._n_planned = count
         return Turn(
             evaluations=row.n_replicas * (self._n * count + (count == row.left)),
@@ -127,10 +117,10 @@ class AnnealMesh:
 
     def _next_row(self, evaluations: int, sweeps_in_time: float) -> Row | None:
         """Start the next row, fitted to what is left, unless not even a quench fits."""
-        n, evaluations = self._n, int(_ROW_SHARE * evaluations)
+        n, evaluations = self._n, int(ROW_SHARE * evaluations)
         shortest = n * (self._n_columns + QUENCH) + 1
         n_replicas = min(max(evaluations // shortest, 1), self.n_replicas)
-        room = int(min((evaluations // n_replicas - 1) // n, _ROW_SHARE * sweeps_in_time)) - QUENCH
+        room = int(min((evaluations // n_replicas - 1) // n, ROW_SHARE * sweeps_in_time)) - QUENCH
         if room < 0:
             return None
         length, following = (

@@ -16,6 +16,8 @@ MOST_BYTES = 1 << 30
 """No mesh is larger, however much memory is free."""
 
 _MOST_EMIGRANTS = 512
+# A budget goes to depth before breadth: a replica is added only if each can have these sweeps.
+_SWEEPS_PER_REPLICA = 2048
 
 
 class Turn(NamedTuple):
@@ -34,6 +36,8 @@ class Harvest(NamedTuple):
 
     batch: Batch
     mean_cost: float
+    is_final: bool = True
+    """Otherwise they are only the best so far of solutions that go on, and do not emigrate."""
 
 
 class Mesh(Protocol):
@@ -55,6 +59,27 @@ class Mesh(Protocol):
         """Wait for that work, and return the solutions that finished, if any did."""
 
 
+class IdleMesh:
+    """No mesh at all, which leaves the whole budget to the micro-GA."""
+
+    transfer_seconds = 0.0
+
+    def __init__(self, n_variables: int) -> None:
+        self.patience = max(200 * n_variables, 20_000)
+
+    def inject(self, members: Bank) -> None:
+        pass
+
+    def plan(self, allowance: Allowance) -> Turn:
+        return Turn(0, 0, ROUND_SECONDS)
+
+    def start(self) -> None:
+        pass
+
+    def wait(self) -> None:
+        pass
+
+
 class Pace:
     """Seconds for a unit of work: a model's guess, replaced by readings only under a time limit."""
 
@@ -70,6 +95,11 @@ class Pace:
     def units_in(self, seconds: float) -> float:
         """Return how much work fits in a time, which may be infinite."""
         return seconds / self.seconds
+
+
+def n_replicas_for(budget: int, n_variables: int) -> int:
+    """Return how many replicas a budget of evaluations can feed."""
+    return max(budget // (n_variables * _SWEEPS_PER_REPLICA), 1)
 
 
 def harvest_size(n_finished: int, n_emigrants: int, n_best: int, n_variables: int) -> int:

@@ -15,21 +15,17 @@ from hysysopt.core.search import Allowance
 from hysysopt.core.streams import draw, new_key
 from hysysopt.hysys.bank import (
     Bank,
-    Batch,
-    best_first,
     better,
     n_window_widths,
     randomise,
     window_move,
 )
+from hysysopt.hysys.mesh.banks import copy_member, harvest_from, n_in_memory
 from hysysopt.hysys.mesh.base import (
-    MOST_BYTES,
     ROUND_SECONDS,
     Harvest,
     Pace,
     Turn,
-    harvest_size,
-    with_runners_up,
 )
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.moves import Moves, Rules, State
@@ -37,8 +33,8 @@ from hysysopt.problems.moves import Moves, Rules, State
 # A budget must let each solution be created and then meet three cells.
 _FEWEST_VISITS = 4
 _MOST_SOLUTIONS = 1 << 22
-# The time to read one term of the objective, and a visit's own overhead in such terms.
-_TERM_SECONDS, _VISIT_WORK = 3e-9, 20
+# A visit's own overhead, and how much slower all is than guessed, since each meets a cold cache.
+_VISIT_SECONDS, _SLOWDOWN = 40e-9, 1.5
 
 
 class Shape(NamedTuple):
@@ -73,8 +69,8 @@ class FlipMesh:
         self._bank = Bank.allocate(moves, self._size, device.empty)
         self._constants = device.upload((moves.data, shape, new_key(rng)))
         self._n_visits = self._n_planned = self._n_since_migration = 0
-        self._window_work = moves.load_work * float(shape.widths.mean()) / moves.n_variables
-        self._pace, self._planned_work = Pace(_TERM_SECONDS / device.width), 0.0
+        self._window_work = moves.move_seconds(float(shape.widths.mean()))
+        self._pace, self._planned_work = Pace(_SLOWDOWN / device.width), 0.0
         self._timed, self._started = False, 0.0
         self.patience = max(self._size * min(moves.n_variables, 64), 20_000)
         self.transfer_seconds = 0.0
@@ -93,7 +89,7 @@ class FlipMesh:
     def plan(self, allowance: Allowance) -> Turn:
         self._timed = allowance.seconds < np.inf
         creating = self._n_visits < self._size
-        work = _VISIT_WORK + (self._moves.load_work if creating else self._window_work)
+        work = _VISIT_SECONDS + (self._moves.load_seconds if creating else self._window_work)
         in_time = int(self._pace.units_in(min(ROUND_SECONDS, allowance.seconds)) / work)
         count = min(self._size, allowance.evaluations, max(in_time, self._device.width))
         self._n_planned, self._planned_work = count, count * work
@@ -104,7 +100,9 @@ class FlipMesh:
         visit = _visitor(self._moves.rules)
         self._device.for_each(visit, self._n_planned, self._bank, *self._constants, self._n_visits)
 
-    def wait(self) -> Harvest:
+    def wait(self) -> Harvest | None:
+        if not self._n_planned:
+            return None
         device = self._device
         device.wait()
         finished = device.clock()
@@ -112,19 +110,13 @@ class FlipMesh:
             self._pace.record(self._planned_work, finished - self._started)
         self._n_visits += self._n_planned
         self._n_since_migration = self._n_planned
-        harvest = self._harvest()
-        self.transfer_seconds += device.clock() - finished
-        return harvest
-
-    def _harvest(self) -> Harvest:
-        device, settings, bank = self._device, self._settings, self._bank
+        settings, bank = self._settings, self._bank
         ranks = device.download(bank.ranks[: min(self._n_visits, self._size)])
         n_emigrants = settings.n_migrants(len(ranks)) if settings.mesh_feeds_micro_ga else 0
-        count = harvest_size(len(ranks), n_emigrants, settings.n_best, self._moves.n_variables)
-        rows = with_runners_up(best_first(ranks, count), ranks, settings.n_best)
-        bits = device.empty((len(rows), bank.bits.shape[1]), np.uint32)
-        device.for_each(_gather, bits.size, bank.bits, device.upload(rows), bits)
-        return Harvest(Batch(device.download(bits), ranks[rows]), ranks[:, 1].mean())
+        counts = n_emigrants, settings.n_best, self._moves.n_variables
+        harvest = harvest_from(bank.bits, ranks, *counts, device)
+        self.transfer_seconds += device.clock() - finished
+        return harvest
 
 
 def _fitted_shape(moves: Moves, settings: Settings, budget: int, device: Device) -> Shape:
@@ -132,10 +124,9 @@ def _fitted_shape(moves: Moves, settings: Settings, budget: int, device: Device)
     n = moves.n_variables
     n_rows = n_window_widths(n) if settings.row_growth == "exponential" else n
     n_columns = settings.n_columns or n
-    in_memory = min(device.spare_memory(), MOST_BYTES) // Bank.row_bytes(moves)
     room, reason = min(
         (budget // _FEWEST_VISITS, f"the budget of {budget:,} evaluations"),
-        (min(in_memory, _MOST_SOLUTIONS), "memory"),
+        (min(n_in_memory(moves, device), _MOST_SOLUTIONS), "memory"),
     )
     if n_rows * n_columns > max(room, 1):
         full = f"{n_rows:,} x {n_columns:,}"
@@ -177,15 +168,4 @@ def _replace_if_better(item: int, arguments: tuple[Bank, Bank, Any, Any]) -> Non
     member, row = chosen[item], rows[item]
     violation, cost = members.ranks[member, 0], members.ranks[member, 1]
     if better(violation, cost, bank.ranks[row, 0], bank.ranks[row, 1]):
-        bank.ranks[row, 0], bank.ranks[row, 1] = violation, cost
-        for word in range(bank.bits.shape[1]):
-            bank.bits[row, word] = members.bits[member, word]
-        for k in range(bank.sums.shape[1]):
-            bank.sums[row, k] = members.sums[member, k]
-
-
-@inline
-def _gather(item: int, arguments: tuple[Any, Any, Any]) -> None:
-    bits, rows, gathered = arguments
-    k, word = divmod(item, bits.shape[1])
-    gathered[k, word] = bits[rows[k], word]
+        copy_member(members, member, bank, row)

@@ -10,7 +10,8 @@ from hysysopt.core.streams import N_EXPONENTIALS, draw
 from hysysopt.hysys.mesh import vectors
 from hysysopt.hysys.mesh.lanes import Weighted, in_float32
 from hysysopt.hysys.mesh.sweeper_cpu import CpuProgram
-from hysysopt.hysys.mesh.sweeps import Edges, Stretch, edges_of, rests, sweep_of
+from hysysopt.hysys.mesh.sweeps import Edges, edges_of, rests
+from hysysopt.hysys.rows import Stretch, sweep_of
 from hysysopt.problems.couplings import Couplings
 
 _REPLICAS = 64

@@ -13,7 +13,8 @@ from hysysopt.core.streams import N_EXPONENTIALS, draw
 from hysysopt.hysys.mesh.colouring import colour
 from hysysopt.hysys.mesh.lanes import Weighted, in_float32
 from hysysopt.hysys.mesh.sweeper_cuda import MOST_WARPS, CudaProgram
-from hysysopt.hysys.mesh.sweeps import Sweep, rests
+from hysysopt.hysys.mesh.sweeps import rests
+from hysysopt.hysys.rows import Sweep
 from hysysopt.problems.couplings import Couplings
 
 # All the warps share a node of more edges than this, since the others would wait for it.

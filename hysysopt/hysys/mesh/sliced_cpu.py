@@ -13,7 +13,8 @@ from hysysopt.hysys.mesh import sliced, vectors
 from hysysopt.hysys.mesh.circuits import circuit
 from hysysopt.hysys.mesh.sliced import NOISE_PLACES, NOISE_STRIDE, Counter, Word
 from hysysopt.hysys.mesh.sweeper_cpu import CpuProgram
-from hysysopt.hysys.mesh.sweeps import Stretch, rests, sweep_of
+from hysysopt.hysys.mesh.sweeps import rests
+from hysysopt.hysys.rows import Stretch, sweep_of
 from hysysopt.problems.couplings import Couplings
 
 _WORDS = 8

@@ -19,8 +19,9 @@ from hysysopt.hysys.mesh import sliced
 from hysysopt.hysys.mesh.colouring import Colouring, colour
 from hysysopt.hysys.mesh.sliced import NOISE_PLACES, NOISE_STRIDE, Counter, Word
 from hysysopt.hysys.mesh.sweeper_cuda import MOST_WARPS, CudaProgram
-from hysysopt.hysys.mesh.sweeps import Sweep, rests
+from hysysopt.hysys.mesh.sweeps import rests
 from hysysopt.hysys.mesh.warps import from_partner, load_four
+from hysysopt.hysys.rows import Sweep
 from hysysopt.problems.couplings import Couplings
 
 # A team is as large as keeps each lane within this. Smaller shares lose more in adding up.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.devices import Device
-from hysysopt.hysys.mesh.sweeps import Stretch
+from hysysopt.hysys.rows import Stretch
 
 # Short enough that the threads end a round together, long enough that the GIL is seldom taken.
 _SLICE_SECONDS = 0.002
@@ -40,7 +40,7 @@ class CpuSweeper:
 
     def _job(self, state: Any, pack: int, stretch: Stretch, costs: Any) -> Iterator[None]:
         kernel, tables = self._program.kernel, self._program.tables
-        n_sweeps, stride = int(stretch.n_sweeps), int(_SLICE_SECONDS / self.seconds_per_sweep) + 1
+        n_sweeps, stride = int(stretch.n_steps), int(_SLICE_SECONDS / self.seconds_per_sweep) + 1
         for first in range(0, n_sweeps, stride):
             kernel(state, tables, stretch, pack, first, min(first + stride, n_sweeps))
             yield

@@ -9,7 +9,8 @@ from numba import cuda
 from numpy import float64, uint32
 
 from hysysopt.core.gpu import LARGEST_BLOCK, SHARED_BYTES, WARP, CudaKernel, Gpu
-from hysysopt.hysys.mesh.sweeps import Edges, Stretch, sweep_of
+from hysysopt.hysys.mesh.sweeps import Edges
+from hysysopt.hysys.rows import Stretch, sweep_of
 
 MOST_WARPS = LARGEST_BLOCK // WARP
 # The rest of a block's shared memory is left for a kernel's own use: a word for each thread.
@@ -67,7 +68,7 @@ def annealer(update: Callable[..., None], in_shared: bool) -> CudaKernel:
             for node in range(thread, home.size, n_threads):
                 words[node] = home[node]
             cuda.syncthreads()
-        for number in range(stretch.n_sweeps):
+        for number in range(stretch.n_steps):
             sweep = sweep_of(stretch, pack, number)
             for colour in range(n_colours):
                 update(words, tables, uint32(colour), sweep)

@@ -7,24 +7,12 @@ row for each pack, with a few uint32 for each node and a bit for each replica. T
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy import float32, int32, uint32
+from numpy import uint32
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.streams import draw
+from hysysopt.hysys.rows import Stretch, Sweep
 from hysysopt.problems.couplings import Couplings
-
-
-class Stretch(NamedTuple):
-    """Consecutive sweeps of a row. A sweep tries to flip each node once."""
-
-    key: uint32
-    n_sweeps: int32
-    n_warm: int32
-    """The sweeps after these use ``last_column``, whose temperature is 0."""
-    first_column: float32
-    columns_per_sweep: float32
-    last_column: int32
 
 
 class Sweeper(Protocol):
@@ -53,23 +41,6 @@ def edges_of(graph: Couplings) -> Edges:
     owners = graph.owners()
     once = np.flatnonzero(owners < graph.neighbours)
     return Edges(owners[once], graph.neighbours[once], graph.weights[once].astype(np.float64))
-
-
-class Sweep(NamedTuple):
-    """One sweep of one pack."""
-
-    key: uint32
-    column: uint32
-    is_warm: bool | np.bool_
-
-
-@inline
-def sweep_of(stretch: Stretch, pack: int, number: int) -> Sweep:
-    """Return a sweep's stream of random numbers, and the column whose temperature it uses."""
-    key, is_warm = draw(draw(stretch.key, pack), number), number < stretch.n_warm
-    column = int32(stretch.first_column + float32(number) * stretch.columns_per_sweep)
-    column = min(column, stretch.last_column - 1) if is_warm else stretch.last_column
-    return Sweep(key, uint32(column), is_warm)
 
 
 @inline

@@ -27,17 +27,20 @@ class Cycle(Protocol):
     @property
     def is_ready(self) -> bool: ...
 
-    def meet(self, arrivals: Batch) -> None:
-        """Take note of the mesh's output."""
+    def meet(self, arrivals: Batch, seconds_left: float) -> None:
+        """Make use of the mesh's output."""
 
     def breed(self, seconds_left: float) -> None:
         """Take one step, which uses at least one of the population's evaluations."""
 
 
 class MicroGA:
-    """Fills a population, lets better solutions into it, and breeds it within a round's quota."""
+    """Fills a population, lets better solutions into it, and breeds it within a round's quota.
 
-    def __init__(self, population: Population, cycle: Cycle, clock: Clock) -> None:
+    Without a cycle it only holds the user's starting solutions, for the mesh to take.
+    """
+
+    def __init__(self, population: Population, cycle: Cycle | None, clock: Clock) -> None:
         self.population = population
         self.seconds = 0.0
         self._cycle, self._clock = cycle, clock
@@ -53,19 +56,26 @@ class MicroGA:
     def receive(self, arrivals: Batch) -> None:
         """Take the mesh's output, to use from the next round on."""
         self._arrivals = arrivals
-        self._cycle.meet(arrivals)
 
     def evolve(self, quota: Quota) -> int:
         """Work for one round, and return the evaluations used."""
         population, started = self.population, self._clock()
-        population.budget = quota.evaluations
+        budget = quota.evaluations
+        if population.moves.is_opaque:
+            # A kernel cannot watch the clock, and a user's function may take long.
+            in_time = (quota.deadline - started) / population.moves.trial_seconds
+            budget = int(min(budget, max(in_time, 1)))
+        population.budget = budget
         self._fill(quota.deadline)
-        if population.n_members == population.size:
-            self._admit(quota.deadline)
+        if self._cycle and population.n_members == population.size:
+            if arrivals := self._arrivals:
+                self._arrivals = None
+                self._admit(arrivals, quota.deadline)
+                self._cycle.meet(arrivals, quota.deadline - self._clock())
             if self._cycle.is_ready or quota.alone:
-                self._breed(quota)
+                self._breed(self._cycle, quota)
         self.seconds += self._clock() - started
-        return quota.evaluations - population.budget
+        return budget - population.budget
 
     def _may_go_on(self, deadline: float) -> bool:
         return self.population.budget > 0 and self._clock() < deadline
@@ -76,15 +86,13 @@ class MicroGA:
         while population.n_members < population.size and self._may_go_on(
             deadline if population.n_members else math.inf
         ):
-            bits = self._founders.pop(0) if self._founders else population.random_bits()
-            population.put(population.n_members, bits)
-            population.n_members += 1
+            if not (self._founders or self._cycle):
+                return
+            population.admit(self._founders.pop(0) if self._founders else population.random_bits())
 
-    def _admit(self, deadline: float) -> None:
+    def _admit(self, arrivals: Batch, deadline: float) -> None:
         """Let arrivals replace worse members, but none that ties with one: it may be a twin."""
-        population, arrivals, self._arrivals = self.population, self._arrivals, None
-        if arrivals is None:
-            return
+        population = self.population
         held = population.members().ranks.tolist()
         for bits, rank in zip(arrivals.bits, arrivals.ranks.tolist(), strict=True):
             worst = held.index(max(held))
@@ -94,7 +102,7 @@ class MicroGA:
                 population.put(worst, bits)
                 held[worst] = rank
 
-    def _breed(self, quota: Quota) -> None:
+    def _breed(self, cycle: Cycle, quota: Quota) -> None:
         population = self.population
 
         def now() -> float:
@@ -103,7 +111,7 @@ class MicroGA:
         end = now() + quota.seconds - self._seconds_owed
         cycles = quota.cycles + self._cycles_saved
         while cycles >= 1 and now() < end and self._may_go_on(quota.deadline):
-            self._cycle.breed(quota.deadline - self._clock())
+            cycle.breed(quota.deadline - self._clock())
             cycles -= 1
         self._seconds_owed = max(now() - end, 0.0)
         self._cycles_saved = cycles if cycles < 1 else 0.0

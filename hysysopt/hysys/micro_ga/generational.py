@@ -8,7 +8,7 @@ import numpy as np
 from hysysopt.hysys.bank import Batch, n_window_widths
 from hysysopt.hysys.micro_ga.population import Population
 from hysysopt.hysys.settings import Settings
-from hysysopt.problems.binary import BitProblem
+from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.moves import Bits, pack, unpack
 
 Crossover = Callable[[Bits, Bits], tuple[Bits, Bits]]
@@ -58,7 +58,7 @@ class GenerationalCycle:
         self._population, self._settings = population, settings
         self._mutation_rate, self._cross = mutation_rate, cross
 
-    def meet(self, arrivals: Batch) -> None:
+    def meet(self, arrivals: Batch, seconds_left: float) -> None:
         """Do nothing: only members breed."""
 
     def breed(self, seconds_left: float) -> None:

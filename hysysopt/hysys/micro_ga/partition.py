@@ -14,10 +14,16 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.streams import N_EXPONENTIALS, draw, exponentials, new_key
+from hysysopt.hysys.micro_ga.population import Population
+from hysysopt.hysys.temperatures import Temperatures
 from hysysopt.problems.couplings import Couplings
 from hysysopt.problems.moves import Bits, pack, unpack
 
 Flags = NDArray[np.uint8]
+
+_SWEEPS = 100
+# A step of the small problem, as modelled, and at its slowest, when it misses the cache.
+_STEP_SECONDS, _SLOW_STEP_SECONDS = 6e-9, 100e-9
 
 
 class Offspring(NamedTuple):
@@ -36,6 +42,30 @@ class Components(NamedTuple):
     set_of: NDArray[np.uint32]
     nodes: NDArray[np.uint32]
     bounds: NDArray[np.uint32]
+
+
+class BlockCrossover:
+    """The `Recombiner` of a Couplings graph."""
+
+    def __init__(
+        self, population: Population, graph: Couplings, temperatures: Temperatures
+    ) -> None:
+        self._population, self._graph = population, graph
+        # Blocks are bound more strongly than single nodes, and so freeze sooner.
+        for_blocks = temperatures._replace(hot=1.7 * temperatures.hot)
+        self._temperatures = np.append(for_blocks.spread(_SWEEPS), 0.0)
+        _compile_for(graph.weights.dtype)
+
+    def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
+        """Do nothing: a row's output is too large here, and `cross` draws on it."""
+
+    def cross(self, parent: int, mates: Bits, child: int, seconds_left: float) -> None:
+        population = self._population
+        budget = int(min(population.budget - 1, seconds_left / _SLOW_STEP_SECONDS))
+        bits = population.bank.bits[parent]
+        offspring = recombine(self._graph, bits, mates, self._temperatures, population.rng, budget)
+        population.charge(offspring.n_evaluations, 300e-6 + _STEP_SECONDS * offspring.work)
+        population.put(child, offspring.bits)
 
 
 def recombine(
@@ -81,7 +111,7 @@ def recombine(
 
 
 @cache
-def compile_for(weights: np.dtype) -> None:
+def _compile_for(weights: np.dtype) -> None:
     """Compile the kernels now, lest a fit that ends early leave them to one that should be warm."""
     edge = Couplings(np.array([0, 1, 2], uint32), np.array([1, 0], uint32), np.ones(2, weights))
     bits = np.zeros((1, 1), uint32)

@@ -12,13 +12,12 @@ from hysysopt.core.streams import draw, new_key
 from hysysopt.hysys.bank import Bank, best_first, window_move
 from hysysopt.problems.moves import Bits, Moves, Rules, State, pack
 
-N_SPARE_ROWS = 3
-# What the interpreter takes around one call of a kernel, and a kernel for one term.
-_CALL_SECONDS, _TERM_SECONDS = 30e-6, 2e-9
+CALL_SECONDS = 30e-6
+"""What the interpreter takes around one call of a kernel."""
 
 
 class Population:
-    """Rows 0 to ``size - 1`` of a bank are the members; `N_SPARE_ROWS` more hold offspring.
+    """Rows 0 to ``size - 1`` of a bank are the members; one more holds a child.
 
     Attributes
     ----------
@@ -30,13 +29,16 @@ class Population:
 
     def __init__(self, moves: Moves, size: int, rng: np.random.Generator) -> None:
         self.moves, self.size, self.rng = moves, size, rng
-        self.bank = Bank.allocate(moves, size + N_SPARE_ROWS)
+        self.bank = Bank.allocate(moves, size + 1)
         self.n_members = 0
         self.budget = 0
         self.modelled_seconds = 0.0
-        self.load_seconds = _CALL_SECONDS + _TERM_SECONDS * moves.load_work
         # Compiled now, lest a fit that ends early leave it to one that should be warm.
         _climber(moves.rules).specialise((moves.data, self.bank, 0, 0, 0, 0, uint32(0)))
+
+    @property
+    def load_seconds(self) -> float:
+        return CALL_SECONDS + self.moves.load_seconds
 
     def members(self) -> Bank:
         """Return a view of the rows that hold a member."""
@@ -61,6 +63,11 @@ class Population:
         _loader(self.moves.rules)(self.moves.data, self.bank, int(row))
         self.charge(1, self.load_seconds)
 
+    def admit(self, bits: Bits) -> None:
+        """Add a member, where there is room for one."""
+        self.put(self.n_members, bits)
+        self.n_members += 1
+
     def copy(self, source: int, target: int) -> None:
         """Set a row from another, which takes no evaluation."""
         for array in self.bank:
@@ -71,8 +78,8 @@ class Population:
         moves, n_steps = self.moves, int(min(n_steps, self.budget))
         n, key = moves.n_variables, new_key(self.rng)
         _climber(moves.rules)(moves.data, self.bank, int(row), n, n_steps, n_widths, key)
-        n_bits = n_steps * ((1 << n_widths) - 1) / n_widths
-        self.charge(n_steps, _CALL_SECONDS + _TERM_SECONDS * n_bits * moves.load_work / n)
+        mean_width = ((1 << n_widths) - 1) / n_widths
+        self.charge(n_steps, CALL_SECONDS + n_steps * moves.move_seconds(mean_width))
 
     def random_bits(self) -> Bits:
         """Return a uniformly random solution."""

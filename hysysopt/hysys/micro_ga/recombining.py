@@ -1,22 +1,24 @@
 """The default micro-GA cycle: each member in turn takes what is good from the mesh's output."""
 
-from typing import Any
-
-import numpy as np
+from typing import Any, Protocol
 
 from hysysopt.hysys.bank import Batch
-from hysysopt.hysys.micro_ga.partition import compile_for, recombine
 from hysysopt.hysys.micro_ga.population import Population
 from hysysopt.hysys.settings import Settings
-from hysysopt.hysys.temperatures import Temperatures
-from hysysopt.problems.couplings import Couplings
 from hysysopt.problems.moves import Bits
 
 _N_MATES = 4
 _MEMBER_AS_MATE = 0.1
-_SWEEPS = 100
-# A step of the small problem, as modelled, and at its slowest, when it misses the cache.
-_STEP_SECONDS, _SLOW_STEP_SECONDS = 6e-9, 100e-9
+
+
+class Recombiner(Protocol):
+    """Partition crossover over one of the forms, on rows of the population."""
+
+    def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
+        """Improve a row by what is quick to take from many mates."""
+
+    def cross(self, parent: int, mates: Bits, child: int, seconds_left: float) -> None:
+        """Put a child of a row and a few mates into another row."""
 
 
 class RecombiningCycle:
@@ -27,15 +29,10 @@ class RecombiningCycle:
         population: Population,
         settings: Settings,
         mutation_rate: float,
-        graph: Couplings,
-        temperatures: Temperatures,
+        recombiner: Recombiner,
     ) -> None:
-        self._population, self._settings, self._graph = population, settings, graph
-        self._mutation_rate = mutation_rate
-        # Blocks are bound more strongly than single nodes, and so freeze sooner.
-        for_blocks = temperatures._replace(hot=1.7 * temperatures.hot)
-        self._temperatures = np.append(for_blocks.spread(_SWEEPS), 0.0)
-        compile_for(graph.weights.dtype)
+        self._population, self._settings = population, settings
+        self._mutation_rate, self._recombiner = mutation_rate, recombiner
         self._pool: Batch | None = None
         self._turn = 0
 
@@ -44,30 +41,30 @@ class RecombiningCycle:
         """Whether breeding is worth its time: not among random members, if better are coming."""
         return self._pool is not None or not self._settings.mesh_feeds_micro_ga
 
-    def meet(self, arrivals: Batch) -> None:
-        """Take a row's output as the pool of mates, unless the pool at hand is better."""
-        pool = self._pool
-        if pool is None or _median_rank(arrivals) <= _median_rank(pool):
+    def meet(self, arrivals: Batch, seconds_left: float) -> None:
+        """Cross a row's output into the best member. It is the new pool of mates, unless worse."""
+        if self._pool is None or _median_rank(arrivals) <= _median_rank(self._pool):
             self._pool = arrivals
+        if self._settings.crossover_rate and seconds_left > 0:
+            self._recombiner.absorb(self._population.order()[0], arrivals.bits, seconds_left)
 
     def breed(self, seconds_left: float) -> None:
         """Make one child, which takes its parent's place."""
         population, spare = self._population, self._population.size
         row = self._turn = (self._turn + 1) % population.size
-        parent = population.bank.bits[row]
         crosses = population.rng.random() < self._settings.crossover_rate
         seconds_left -= 10 * population.load_seconds
+        budget = population.budget
         if crosses and seconds_left > 0:
-            budget = int(min(population.budget - 1, seconds_left / _SLOW_STEP_SECONDS))
-            child = self._cross(parent, budget)
-        else:
-            child = population.mutated(parent, self._mutation_rate)
-        population.put(spare, child)
+            self._recombiner.cross(row, self._mates(), spare, seconds_left)
+        if population.budget == budget:
+            parent = population.bank.bits[row]
+            population.put(spare, population.mutated(parent, self._mutation_rate))
         population.climb(spare, self._settings.hill_climb_steps, n_widths=1)
         if population.rank(spare) <= population.rank(row):
             population.copy(spare, row)
 
-    def _cross(self, parent: Bits, budget: int) -> Bits:
+    def _mates(self) -> Bits:
         population, rng = self._population, self._population.rng
         members = population.members().bits
         pool = members if self._pool is None else self._pool.bits
@@ -76,9 +73,7 @@ class RecombiningCycle:
             mates[0] = members[rng.integers(len(members))]
         # A mutated mate offers moves that the child is free to refuse.
         mates[-1] = population.mutated(mates[-1], self._mutation_rate)
-        child = recombine(self._graph, parent, mates, self._temperatures, rng, budget)
-        population.charge(child.n_evaluations, 300e-6 + _STEP_SECONDS * child.work)
-        return child.bits
+        return mates
 
 
 def _median_rank(batch: Batch) -> list[Any]:

@@ -8,7 +8,7 @@ from hysysopt.core.search import UNLIMITED, Allowance
 from hysysopt.hysys.bank import Bank
 from hysysopt.hysys.mesh.flip import FlipMesh
 from hysysopt.problems.moves import pack, unpack
-from tests import naive
+from tests import kinds, naive
 
 
 def mesh_for(problem, device, budget=UNLIMITED, **parameters):
@@ -35,7 +35,7 @@ def contents(mesh, problem, device):
     [("exponential", 37, [1, 2, 4, 8, 16]), ("linear", 9, range(1, 10)), ("exponential", 1, [1])],
 )
 def test_steps_match_a_plain_loop(growth, n, widths, weights, opened):
-    problem = naive.random_problem("qubo", weights, n, seed=n)
+    problem = kinds.random_problem("qubo", weights, n, seed=n)
     graph, size = problem.couplings, n * len(widths)
     mesh = mesh_for(problem, opened, row_growth=growth)
     visit(mesh, size)
@@ -59,7 +59,7 @@ def test_steps_match_a_plain_loop(growth, n, widths, weights, opened):
 
 
 def test_migration_replaces_its_share_and_only_by_better_solutions(opened):
-    problem = naive.random_problem("qubo", "integers", 16, seed=0)
+    problem = kinds.random_problem("qubo", "integers", 16, seed=0)
     every = naive.all_solutions(16)
     costs = naive.cost(problem.couplings, every)
     for member, n_replaced in [(costs.argmax(), 0), (costs.argmin(), round(0.15 * 64))]:
@@ -74,13 +74,13 @@ def test_migration_replaces_its_share_and_only_by_better_solutions(opened):
 
 
 def test_the_mesh_narrows_to_its_budget_and_says_so(opened):
-    problem = naive.random_problem("maxcut", "signs", 64, seed=0)
+    problem = kinds.random_problem("maxcut", "signs", 64, seed=0)
     with pytest.warns(UserWarning, match="from 6 x 64 to 6 x 4 cells to fit the budget of 100 "):
         mesh_for(problem, opened, budget=100)
 
 
 def test_the_mesh_narrows_to_the_memory_and_says_so(opened, monkeypatch):
-    problem = naive.random_problem("maxcut", "signs", 64, seed=0)
+    problem = kinds.random_problem("maxcut", "signs", 64, seed=0)
     monkeypatch.setattr(opened, "spare_memory", lambda: 61 * Bank.row_bytes(problem.moves))
     with pytest.warns(UserWarning, match="to 6 x 10 cells to fit memory"):
         mesh_for(problem, opened)

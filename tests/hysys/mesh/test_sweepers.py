@@ -9,9 +9,9 @@ from hysysopt.hysys.mesh import sliced
 from hysysopt.hysys.mesh.colouring import colour
 from hysysopt.hysys.mesh.kernels import sweeper_for
 from hysysopt.hysys.mesh.packs import Packs
-from hysysopt.hysys.mesh.rows import Row
+from hysysopt.hysys.rows import Row
 from hysysopt.problems.moves import pack, unpack
-from tests import naive
+from tests import kinds, naive
 
 
 class Replicas:
@@ -45,8 +45,8 @@ def with_hubs(n, hub_degrees, weights):
         [rng.integers(n, size=n), *(rng.choice(n, d, replace=False) for d in hub_degrees)]
     )
     pattern = sp.triu(sp.coo_array((np.ones(len(heads)), (heads, tails)), (n, n)).tocsr(), 1)
-    pattern.data = naive.WEIGHTS[weights](rng, pattern.nnz)
-    return Ising(naive.WEIGHTS[weights](rng, n) * (rng.random(n) < 0.3), pattern).couplings
+    pattern.data = kinds.WEIGHTS[weights](rng, pattern.nnz)
+    return Ising(kinds.WEIGHTS[weights](rng, n) * (rng.random(n) < 0.3), pattern).couplings
 
 
 def sweep_order(graph, device):
@@ -85,7 +85,7 @@ def test_cold_sweeps_match_a_plain_loop(shape, weights, device, opened):
     ("weights", "temperature"), [("signs", 4), ("integers", 300), ("reals", 3)]
 )
 def test_warm_sweeps_sample_the_enumerated_boltzmann_distribution(weights, temperature, opened):
-    graph = naive.random_problem("ising", weights, 6, seed=1, density=0.9).couplings
+    graph = kinds.random_problem("ising", weights, 6, seed=1, density=0.9).couplings
     replicas, counts = Replicas(graph, temperature, 2048, opened), np.zeros(64)
     for key in range(20):
         replicas.sweep(40, warm=True, key=key)
@@ -114,7 +114,7 @@ def test_every_counter_length_accepts_at_the_metropolis_rate(field, opened):
 
 @pytest.mark.parametrize("weights", ["signs", "reals"])
 def test_replicas_that_start_alike_part_ways(weights, opened):
-    graph = naive.random_problem("maxcut", weights, 200, seed=0, density=0.05).couplings
+    graph = kinds.random_problem("maxcut", weights, 200, seed=0, density=0.05).couplings
     replicas = Replicas(graph, 2, 512, opened)
     replicas.packs.write(pack(np.zeros((1, 200))), 512)
     replicas.sweep(50, warm=True)

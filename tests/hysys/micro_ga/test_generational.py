@@ -7,7 +7,7 @@ from hysysopt import HySySOptimizer
 from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point
 from hysysopt.hysys.micro_ga.population import Population
 from hysysopt.problems.moves import pack, unpack
-from tests import naive
+from tests import kinds, naive
 
 
 def test_two_point_crossover_swaps_one_stretch():
@@ -21,7 +21,7 @@ def test_two_point_crossover_swaps_one_stretch():
 
 @pytest.mark.parametrize("size", [2, 5, 8])
 def test_generations_keep_the_elite_and_true_ranks(size):
-    problem, rng = naive.random_problem("qubo", "integers", 50, seed=0), np.random.default_rng(0)
+    problem, rng = kinds.random_problem("qubo", "integers", 50, seed=0), np.random.default_rng(0)
     population = Population(problem.moves, size, rng)
     population.budget, population.n_members = 10**6, size
     for row in range(size):

@@ -1,0 +1,208 @@
+"""The default mesh for problems that have only the Moves form: a walker for each replica."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy import uint32
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.devices import Device
+from hysysopt.core.search import UNLIMITED, Allowance
+from hysysopt.core.streams import draw, exponentials, new_key
+from hysysopt.hysys.bank import Bank, randomise
+from hysysopt.hysys.mesh.banks import copy_member, harvest_from, n_in_memory
+from hysysopt.hysys.mesh.base import ROUND_SECONDS, Harvest, Pace, Turn, n_replicas_for
+from hysysopt.hysys.rows import QUENCH, ROW_SHARE, Row
+from hysysopt.hysys.settings import Settings
+from hysysopt.hysys.temperatures import DESCENT_SWEEPS, N_COLUMNS, from_rises, given_temperatures
+from hysysopt.hysys.walk import Route, Walkers, repricing, walk_body
+from hysysopt.problems.moves import Moves, Rules, State
+
+# A cell of row 0 makes this share of a sweep: many short anneals give crossover more to work with.
+_FIRST_CELL = 1 / 16
+# Rows on the CPU start this wide, and narrow to a few walkers a thread as they grow longer.
+_WIDE, _PER_THREAD = 64, 4
+# They narrow so as to stay within the larger of these.
+_SWEEPS_PER_ROW, _TRIALS_PER_ROW = 512, 1 << 18
+# A row is wider than it must be only while it takes less than this share of the budget left.
+_BROAD_SHARE = 1 / 3
+# One thread of a GPU is about this many times slower than a core.
+_GPU_SLOWDOWN = 40
+_PATIENT_SECONDS = 1.0
+
+
+class WalkMesh:
+    """Walkers that flow through one row after another. The first row is a plain descent.
+
+    The rises around the minimum that it reaches give the temperatures for the others.
+    """
+
+    def __init__(
+        self,
+        moves: Moves,
+        settings: Settings,
+        budget: int,
+        device: Device,
+        rng: np.random.Generator,
+    ) -> None:
+        self._moves, self._settings, self._device, self._rng = moves, settings, device, rng
+        n, on_cpu = moves.n_variables, device.name == "cpu"
+        self._narrow = device.width * (_PER_THREAD if on_cpu else 1)
+        self._size = max(min(max(_WIDE, self._narrow), n_in_memory(moves, device), budget // n), 1)
+        self._fewest = min(n_replicas_for(budget, n), device.width, self._size)
+        self._walkers = Walkers.allocate(moves, self._size, device.private_rows)
+        if moves.n_prices:
+            device.for_each(_reset_prices, self._size, self._walkers.prices)
+        self._n_columns = settings.n_columns or N_COLUMNS
+        variables, unknown = np.arange(n, dtype=np.uint32), np.full(n, np.nan)
+        route = Route(variables, np.zeros(self._n_columns + 1), exponentials(), unknown)
+        self._data, self._route = device.upload((moves.data, route))
+        self._pace = Pace(moves.trial_seconds * (1 if on_cpu else _GPU_SLOWDOWN))
+        self._row: Row | None = None
+        self._n_rows = self._cursor = self._n_planned = 0
+        self._is_new = self._awaits_migrants = self._timed = False
+        self._started = self.transfer_seconds = 0.0
+        # What takes a second, or is plenty to meet every solution of a small problem.
+        in_a_while = max(int(self._pace.units_in(_PATIENT_SECONDS)), 64 * n) * self._fewest
+        self.patience = min(in_a_while, 20_000 * n * n, 1000 + (64 << min(n, 50)))
+
+    def inject(self, members: Bank) -> None:
+        """Put the members into a share of the walkers, if a row has reached their column."""
+        row, device = self._row, self._device
+        if row and self._awaits_migrants and row.until_entry <= 0:
+            self._awaits_migrants = False
+            count = min(self._settings.n_migrants(row.n_replicas), row.n_replicas - 1)
+            device.for_each(_take_member, count, self._walkers.bank, device.upload(members))
+            device.wait()
+
+    def plan(self, allowance: Allowance) -> Turn:
+        self._timed, self._is_new = allowance.seconds < math.inf, self._row is None
+        in_time = int(min(self._pace.units_in(allowance.seconds), UNLIMITED))
+        row = self._row = self._row or self._next_row(allowance.evaluations, in_time)
+        if row is None:
+            return Turn(0, 0, ROUND_SECONDS)
+        waves = self._n_waves(row.n_replicas)
+        row.hurry(in_time // waves)
+        count = min(row.left, max(int(self._pace.units_in(ROUND_SECONDS)) // waves, 1))
+        if self._awaits_migrants and row.until_entry > 0:
+            count = min(count, row.until_entry)
+        self._n_planned = count
+        return Turn(
+            evaluations=row.n_replicas * (count + self._is_new),
+            reserved=row.n_replicas * (row.left + self._is_new),
+            seconds=count * waves * self._pace.seconds,
+        )
+
+    def start(self) -> None:
+        if not (row := self._row):
+            return
+        device, n = self._device, self._moves.n_variables
+        self._started = device.clock()
+        stretch = row.advance(self._n_planned, new_key(self._rng))
+        leg = (
+            self._data,
+            self._walkers,
+            self._route,
+            stretch,
+            self._cursor,
+            repricing(row.length / n),
+        )
+        if self._is_new:
+            restart = _restart_body(self._moves.rules)
+            device.for_each(restart, row.n_replicas, *leg[:2], n, new_key(self._rng))
+        device.for_each(walk_body(self._moves.rules), row.n_replicas, *leg)
+        self._cursor = (self._cursor + self._n_planned) % n
+
+    def wait(self) -> Harvest | None:
+        if not (row := self._row):
+            return None
+        device, walkers = self._device, self._walkers
+        device.wait()
+        finished = device.clock()
+        if self._timed and not self._is_new:
+            units = self._n_planned * self._n_waves(row.n_replicas)
+            self._pace.record(units, finished - self._started)
+        # Every finished walker emigrates: each may hold a part that no other has.
+        n_emigrants = row.n_replicas if self._settings.mesh_feeds_micro_ga and not row.left else 0
+        ranks = device.download(walkers.record_ranks)[: row.n_replicas, :2]
+        counts = n_emigrants, self._settings.n_best, self._moves.n_variables
+        harvest = harvest_from(walkers.record_bits, ranks, *counts, device)
+        if not row.left:
+            self._row = None
+            if self._n_rows == 1:
+                self._set_temperatures()
+        self.transfer_seconds += device.clock() - finished
+        return harvest._replace(is_final=not row.left)
+
+    def _n_waves(self, n_walkers: int) -> int:
+        return -(-n_walkers // self._device.width)
+
+    def _length(self, row: int) -> int:
+        """Return the warm trials of a row, counting the descent as row 0."""
+        cell = (
+            self._moves.n_variables * _FIRST_CELL * self._settings.row_size(row - 1) if row else 0
+        )
+        return math.ceil(cell * self._n_columns)
+
+    def _next_row(self, evaluations: int, steps_in_time: int) -> Row | None:
+        """Start the next row, fitted to what is left, unless not even a quench fits."""
+        n, number = self._moves.n_variables, self._n_rows
+        length, quench = self._length(number), n * (QUENCH if number else DESCENT_SWEEPS)
+        trials = length + quench + 1
+        affordable = int(_BROAD_SHARE * min(evaluations, steps_in_time * self._device.width))
+        wanted = max(max(_SWEEPS_PER_ROW * n, _TRIALS_PER_ROW) // trials, self._narrow)
+        width = min(wanted, affordable // trials, self._size)
+        width = max(width, min(self._fewest, evaluations // (2 * quench)), 1)
+        room = int(ROW_SHARE * min(evaluations // width - 1, steps_in_time // self._n_waves(width)))
+        if not number:
+            quench = min(quench, room)
+        if room < max(quench, 1):
+            return None
+        if number and width <= self._fewest and length + self._length(number + 1) + quench > room:
+            length = room - quench
+        else:
+            self._n_rows += 1
+        self._cursor, self._awaits_migrants = 0, bool(length and self._settings.migration_rate)
+        return Row(width, self._n_columns, length, quench)
+
+    def _set_temperatures(self) -> None:
+        temperatures = given_temperatures(self._settings, self._moves) or from_rises(
+            self._device.download(self._route.rises), self._moves
+        )
+        columns = np.append(temperatures.spread(self._n_columns), 0.0)
+        self._route = self._route._replace(temperatures=self._device.upload(columns))
+
+
+@cache
+def _restart_body(rules: Rules) -> Callable[..., None]:
+    load = rules.load
+
+    def restart(row: int, arguments: tuple[Any, Walkers, int, uint32]) -> None:
+        """Give a walker random bits. It keeps its prices, which earlier rows have tuned."""
+        data, walkers, n, key = arguments
+        bank = walkers.bank
+        state = State(bank.bits[row], bank.sums[row])
+        randomise(state.bits, n, draw(key, row))
+        violation, cost = load(data, state)
+        bank.ranks[row, 0] = walkers.record_ranks[row, 0] = violation
+        bank.ranks[row, 1] = walkers.record_ranks[row, 1] = cost
+        for word in range(state.bits.size):
+            walkers.record_bits[row, word] = state.bits[word]
+
+    return inline(restart)
+
+
+@inline
+def _reset_prices(row: int, arguments: tuple[Any]) -> None:
+    (prices,) = arguments
+    for k in range(prices.shape[1]):
+        prices[row, k] = 1.0
+
+
+@inline
+def _take_member(row: int, arguments: tuple[Bank, Bank]) -> None:
+    bank, members = arguments
+    copy_member(members, row % len(members.ranks), bank, row)

@@ -1,0 +1,95 @@
+"""One row of an annealing mesh: a pass through the columns, from hot to cold.
+
+A row is counted in *steps*: whole sweeps in the Couplings kernels, single trials on Moves.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32, int32, uint32
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.streams import draw
+
+QUENCH = 2
+"""Sweeps at temperature 0 that end each row."""
+
+ENTRY = 0.4
+"""Migrants join a row this far along, where they loosen but do not melt."""
+
+ROW_SHARE = 0.85
+"""A row that is fitted to the end of a budget leaves the rest to the micro-GA, for its output."""
+
+
+class Stretch(NamedTuple):
+    """Consecutive steps of a row."""
+
+    key: uint32
+    n_steps: int32
+    n_warm: int32
+    """The steps after these use ``last_column``, whose temperature is 0."""
+    first_column: float32
+    columns_per_step: float32
+    last_column: int32
+
+
+@dataclass
+class Row:
+    """How far some replicas have come. A long row carries on over many rounds."""
+
+    n_replicas: int
+    n_columns: int
+    length: int
+    """Without the quench."""
+    quench: int = QUENCH
+    done: int = 0
+
+    @property
+    def left(self) -> int:
+        """Steps to go, with the quench."""
+        return self.length + self.quench - self.done
+
+    @property
+    def until_entry(self) -> int:
+        """Steps to go until migrants may join."""
+        return math.ceil(ENTRY * self.length) - self.done
+
+    def hurry(self, n_steps: int) -> None:
+        """Go through the remaining columns faster, if that is needed to end in ``n_steps``."""
+        warm, allowed = self.length - self.done, max(n_steps - self.quench, 0)
+        if allowed < warm:
+            self.length = allowed * self.length // warm
+            self.done = self.length - allowed
+
+    def advance(self, n_steps: int, key: uint32) -> Stretch:
+        """Return the next steps, and count them as done."""
+        slope = self.n_columns / max(self.length, 1)
+        stretch = Stretch(
+            key,
+            n_steps=int32(n_steps),
+            n_warm=int32(min(self.length - self.done, n_steps)),
+            first_column=float32((self.done + 0.5) * slope),
+            columns_per_step=float32(slope),
+            last_column=int32(self.n_columns),
+        )
+        self.done += n_steps
+        return stretch
+
+
+class Sweep(NamedTuple):
+    """One pass over the variables, by one pack of replicas."""
+
+    key: uint32
+    column: uint32
+    is_warm: bool | np.bool_
+
+
+@inline
+def sweep_of(stretch: Stretch, pack: int, step: int) -> Sweep:
+    """Return the random stream and the column of the sweep that starts at a step."""
+    key, is_warm = draw(draw(stretch.key, pack), step), step < stretch.n_warm
+    column = int32(stretch.first_column + float32(step) * stretch.columns_per_step)
+    column = min(column, stretch.last_column - 1) if is_warm else stretch.last_column
+    return Sweep(key, uint32(column), is_warm)

@@ -1,0 +1,78 @@
+"""Turning lists, Series and dicts of numbers into labelled vectors, and those into integers."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.problems import terms
+from hysysopt.problems.bits import MAX_VARIABLES
+
+LARGEST_TOTAL = 2**62
+"""Sums below this leave int64 room for their differences."""
+
+
+def keys_of(source: Any) -> list[Hashable] | None:
+    """Return the labels of a dict or a Series, in its own order, and None for anything else."""
+    is_labelled = isinstance(source, Mapping) or terms.is_instance(source, "pandas", "Series")
+    return list(source.keys()) if is_labelled else None
+
+
+def read_amounts(source: Any, name: str, keys: Sequence[Hashable] | None = None) -> NDArray[Any]:
+    """Return a checked copy of a sequence, dict or Series; a labelled one in the order of keys."""
+    values = list(source.values()) if isinstance(source, Mapping) else source
+    if getattr(values, "dtype", None) == np.float32:
+        # As printed: in float64, the float32 nearest to 1234.56 is 1234.56005859375.
+        values = np.asarray(values).astype(str).astype(float)
+    numbers = terms.as_weights(values, name).copy()
+    if numbers.ndim != 1 or not 1 <= len(numbers) <= MAX_VARIABLES:
+        raise ValueError(
+            f"{name} must be a list of 1 to {MAX_VARIABLES:,} numbers; got shape {numbers.shape}."
+        )
+    if (own := keys_of(source)) is None:
+        return numbers
+    places = {label: place for place, label in enumerate(own)}
+    if len(places) < len(own):
+        repeated = Counter(own).most_common(1)[0][0]
+        raise ValueError(f"{name} must have each label once; got {repeated!r} again.")
+    if keys is None:
+        return numbers
+    if strays := places.keys() ^ set(keys):
+        raise ValueError(f"{name} must have the same labels as the rest; {strays.pop()!r} differs.")
+    return numbers[[places[key] for key in keys]]
+
+
+def variables_for(keys: list[Hashable] | None, n: int, name: str) -> tuple[Sequence[Hashable], Any]:
+    """Return the variables' labels, and the index that puts amounts in their order."""
+    if keys is None:
+        return range(n), slice(None)
+    placed = terms.from_edges(keys, keys, [], name)
+    return placed.labels, np.argsort(placed.rows)
+
+
+def check_total(numbers: NDArray[Any], name: str) -> None:
+    """Raise ValueError if a sum of these could overflow."""
+    largest, in_words = (LARGEST_TOTAL, "2**62") if numbers.dtype.kind == "i" else (1e300, "1e300")
+    with np.errstate(over="ignore"):
+        if np.abs(numbers, dtype=float).sum() >= largest:
+            raise ValueError(f"The magnitudes of {name} must add up to less than {in_words}.")
+
+
+def fixed_point(numbers: NDArray[Any], n_such: int = 1) -> tuple[NDArray[np.int64], float]:
+    """Return integers and the size of their unit. Sums of integers never drift, as reals' do.
+
+    Reals are scaled as finely as lets ``n_such`` such vectors be added up; none rounds to 0.
+    """
+    if numbers.dtype.kind == "i":
+        return numbers, 1
+    exponent = max(math.frexp(n_such * np.abs(numbers).sum())[1] - 61, -1000)
+    scaled = np.rint(np.ldexp(numbers, -exponent))
+    return np.where(scaled, scaled, np.sign(numbers)).astype(np.int64), math.ldexp(1, exponent)
+
+
+def row_sums(stack: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:
+    """Return ``stack @ numbers``, with each row rounded as it would be alone."""
+    return np.multiply(stack, numbers, order="C").sum(axis=1)

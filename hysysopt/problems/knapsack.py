@@ -1,0 +1,233 @@
+"""The 0-1 knapsack, with one capacity or several."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline
+from hysysopt.problems import terms
+from hysysopt.problems.amounts import (
+    check_total,
+    fixed_point,
+    keys_of,
+    read_amounts,
+    row_sums,
+    variables_for,
+)
+from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.moves import Moves, Rules, State, bit, direction, invert, repriced
+
+# So that real weights of 0.1 and 0.2 fit a capacity of 0.3.
+_SLACK = 1e-14
+
+
+class Knapsack(BitProblem):
+    """Choose the items of the greatest total value whose weights fit the capacity.
+
+    `decode` gives the chosen labels.
+
+    Parameters
+    ----------
+    values : sequence, dict or Series
+    weights : sequence, dict, Series, matrix or DataFrame
+        None is negative. For several capacities, a matrix has a row for each capacity, and a
+        DataFrame a column for each. Labelled weights are matched to the values by label.
+    capacity : number, or a sequence, dict or Series of them
+    name : str, optional
+    best_known : int or float, optional
+
+    Examples
+    --------
+    >>> bag = Knapsack({"tent": 8, "stove": 5}, {"stove": 2, "tent": 4}, capacity=5)
+    >>> bag.evaluate([1, 1]), bag.is_feasible([1, 1])
+    (13, False)
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        weights: Any,
+        capacity: Any,
+        *,
+        name: str | None = None,
+        best_known: float | None = None,
+    ) -> None:
+        rows, capacities = _by_capacity(weights, capacity)
+        keys = keys_of(values) or keys_of(rows[0])
+        gains = read_amounts(values, "values")
+        table = np.column_stack([read_amounts(row, "weights", keys) for row in rows])
+        if len(table) != len(gains):
+            raise ValueError(
+                f"weights must have a number for each of the {len(gains)} values; got {len(table)}."
+            )
+        labels, order = variables_for(keys, len(gains), "values")
+        self._values, self._weights, self._capacities = gains[order], table[order], capacities
+        for what, numbers in ("weights", self._weights), ("capacity", capacities):
+            if numbers.min() < 0:
+                raise ValueError(f"{what} must not be negative; got {numbers.min()}.")
+        check_total(self._values, "values")
+        check_total(self._weights, "weights")
+        super().__init__(labels, sense="max", name=name, best_known=best_known)
+
+    @cached_property
+    def _data(self) -> "_Data":
+        weights, capacities = _in_integers(self._weights, self._capacities)
+        gains, _ = fixed_point(self._values)
+        return _Data(gains, weights, capacities, _first_prices(gains, weights, capacities))
+
+    @cached_property
+    def moves(self) -> Moves:
+        _, unit = fixed_point(self._values)
+        n_capacities = len(self._capacities)
+        return Moves(
+            rules=_RULES,
+            data=self._data,
+            n_variables=self.n_variables,
+            value_of=lambda cost: -cost * unit,
+            cost_scale=1 / unit,
+            load_seconds=2e-9 * self._weights.size,
+            trial_seconds=8e-9 + 2e-9 * n_capacities,
+            n_sums=n_capacities,
+            n_prices=n_capacities,
+        )
+
+    def proves_optimal(self, x: NDArray[Any], value: float) -> bool:
+        return int(x @ self._data.gains) >= self._bound
+
+    @cached_property
+    def _bound(self) -> int:
+        """Any price on one capacity bounds the gain; that of its critical item is Dantzig's."""
+        gains, weights, capacities, _ = self._data
+        bounds = []
+        for column, capacity in zip(weights.T, capacities.tolist(), strict=True):
+            critical = _critical_item(gains, column, capacity)
+            gain, weight = (0, 1) if critical is None else (gains[critical], column[critical])
+            # In Python's integers, since the products pass 64 bits.
+            profits = gains.astype(object) * int(weight) - column.astype(object) * int(gain)
+            bounds.append((profits[profits > 0].sum() + int(gain) * capacity) // int(weight))
+        return min(bounds)
+
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return row_sums(stack, self._values)
+
+    def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return np.maximum(stack @ self._data.weights - self._data.capacities, 0).sum(axis=1)
+
+    def _decode(self, x: NDArray[Any]) -> list[Hashable]:
+        return list(compress(self.labels, x))
+
+    def _content(self) -> tuple[Any, ...]:
+        return self._values, self._weights, self._capacities
+
+
+def _by_capacity(weights: Any, capacity: Any) -> tuple[list[Any], NDArray[Any]]:
+    """Return the weights, as given, for each capacity; and the capacities."""
+    names = None
+    if terms.is_instance(weights, "pandas", "DataFrame"):
+        names, rows = list(weights.columns), [column for _, column in weights.items()]
+    elif keys_of(weights) is None and terms.as_weights(weights, "weights").ndim == 2:
+        rows = list(np.asarray(weights))
+    else:
+        rows = [weights]
+    is_single = keys_of(capacity) is None and not np.ndim(capacity)
+    capacities = read_amounts([capacity] if is_single else capacity, "capacity", names)
+    if len(capacities) != len(rows):
+        raise ValueError(
+            f"capacity must have a number for each of the {len(rows)} rows of weights, or columns "
+            f"of a DataFrame; got {len(capacities)}."
+        )
+    return rows, capacities
+
+
+def _in_integers(weights: NDArray[Any], capacities: NDArray[Any]) -> tuple[Any, Any]:
+    """Return weights and capacities as int64, under which the same sets of items fit."""
+    totals = weights.sum(axis=0)
+    if weights.dtype.kind == "i":
+        pairs = zip(capacities.tolist(), totals.tolist(), strict=True)
+        return weights, np.array([min(int(capacity), total) for capacity, total in pairs])
+    capacities = np.minimum(capacities, 2 * totals)
+    # A weight that can never fit must not use up the precision.
+    clipped = np.minimum(weights, np.where(capacities > 0, 2 * capacities, 1))
+    table = np.vstack([clipped, capacities * (1 + _SLACK)])
+    scaled = np.column_stack([fixed_point(column, len(capacities))[0] for column in table.T])
+    return scaled[:-1], scaled[-1]
+
+
+def _critical_item(gains: NDArray[Any], weights: NDArray[Any], capacity: float) -> int | None:
+    """Return the first item that does not fit, if they are taken by falling gain for weight."""
+    wanted = np.flatnonzero((gains > 0) & (weights > 0))
+    order = wanted[np.argsort(-gains[wanted] / weights[wanted], kind="stable")]
+    over = np.flatnonzero(weights[order].cumsum() > capacity)
+    return int(order[over[0]]) if over.size else None
+
+
+def _first_prices(gains: Any, weights: Any, capacities: Any) -> NDArray[np.float64]:
+    """Return a gain for a unit of each weight, from one knapsack of the capacities that bind."""
+    totals = weights[gains > 0].sum(axis=0)
+    shares = (totals > capacities) / np.maximum(capacities, 1)
+    merged = weights @ shares
+    critical = _critical_item(gains, merged, capacities @ shares)
+    return shares * (0.0 if critical is None else gains[critical] / merged[critical])
+
+
+class _Data(NamedTuple):
+    gains: NDArray[np.int64]
+    weights: NDArray[np.int64]
+    """(item, capacity)."""
+    capacities: NDArray[np.int64]
+    first_prices: NDArray[np.float64]
+
+
+@inline
+def _load(data: _Data, state: State) -> tuple[Any, Any]:
+    """A state's sums are the weights beyond each capacity."""
+    violation = cost = 0
+    for k in range(data.capacities.size):
+        excess = -data.capacities[k]
+        for i in range(data.gains.size):
+            excess += data.weights[i, k] * bit(state.bits, i)
+        state.sums[k] = excess
+        violation += max(excess, 0)
+    for i in range(data.gains.size):
+        cost -= data.gains[i] * bit(state.bits, i)
+    return violation, cost
+
+
+@inline
+def _trial(data: _Data, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
+    sign, violation = direction(state.bits, i), 0
+    for k in range(data.capacities.size):
+        violation += max(state.sums[k] + sign * data.weights[i, k], 0)
+    return violation, cost - sign * data.gains[i]
+
+
+@inline
+def _apply(data: _Data, state: State, i: int) -> None:
+    sign = direction(state.bits, i)
+    for k in range(data.capacities.size):
+        state.sums[k] += sign * data.weights[i, k]
+    invert(state.bits, i)
+
+
+@inline
+def _rise(
+    data: _Data, state: State, prices: Any, i: int, more_violation: Any, more_cost: Any
+) -> Any:
+    """All weight is paid for. Were only overweight, any item at all would fill a gap."""
+    charge = 0.0
+    for k in range(data.capacities.size):
+        charge += prices[k] * data.first_prices[k] * data.weights[i, k]
+    return more_cost + direction(state.bits, i) * charge
+
+
+@inline
+def _reprice(data: _Data, state: State, prices: Any, violation: Any, share: float) -> None:
+    for k in range(data.capacities.size):
+        prices[k] = repriced(prices[k], state.sums[k] > 0, share, 1000.0)
+
+
+_RULES = Rules(_load, _trial, _apply, _rise, _reprice)

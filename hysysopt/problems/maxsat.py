@@ -1,0 +1,239 @@
+"""Weighted MaxSAT with hard clauses."""
+
+import reprlib
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy import uint32
+from numpy.typing import NDArray
+
+from hysysopt.core import checks
+from hysysopt.core.compiling import inline
+from hysysopt.problems.amounts import check_total, fixed_point, row_sums
+from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
+from hysysopt.problems.moves import (
+    Groups,
+    Interactions,
+    Moves,
+    Rules,
+    State,
+    bit,
+    invert,
+    repriced,
+)
+from hysysopt.problems.terms import as_weights
+
+_REPRICING = 0.02
+
+
+class MaxSAT(BitProblem):
+    """Minimise the weight of the clauses left unsatisfied, while satisfying all the hard ones.
+
+    As in DIMACS files, variables count from 1, and a clause is a list of literals: v for variable
+    v, and -v for its negation. So ``x[v - 1]`` is variable v, and `decode` gives ``{v: bool}``.
+
+    Parameters
+    ----------
+    clauses : iterable of clauses
+    weights : sequence of numbers, optional
+        One for each of ``clauses``, and none negative. By default each is 1.
+    hard : iterable of clauses, optional
+        A solution is feasible only if it satisfies all of these.
+    n_variables : int, optional
+        By default, the largest variable in any clause.
+    name : str, optional
+    best_known : int or float, optional
+
+    Examples
+    --------
+    >>> formula = MaxSAT([[1], [2]], weights=[3, 5], hard=[[-1, -2]])
+    >>> formula.evaluate([0, 1]), formula.is_feasible([1, 1])
+    (3, False)
+    """
+
+    def __init__(
+        self,
+        clauses: Iterable[Iterable[int]],
+        weights: Any = None,
+        *,
+        hard: Iterable[Iterable[int]] = (),
+        n_variables: int | None = None,
+        name: str | None = None,
+        best_known: float | None = None,
+    ) -> None:
+        (checks.whole(1, MAX_VARIABLES) | checks.NONE).check("n_variables", n_variables)
+        largest = int(n_variables or MAX_VARIABLES)
+        soft_lengths, soft = _literals_of(clauses, "clauses", largest)
+        hard_lengths, strict = _literals_of(hard, "hard", largest)
+        lengths, literals = np.append(soft_lengths, hard_lengths), np.append(soft, strict)
+        n = int(n_variables or np.abs(literals).max(initial=0))
+        if not n:
+            raise ValueError(f"MaxSAT needs from 1 to {MAX_VARIABLES:,} variables; got 0.")
+        self._weights = _checked_weights(weights, len(soft_lengths))
+        # Column 2i is the literal that x[i] = 0 satisfies, and 2i + 1 the one that 1 does.
+        places = np.arange(len(lengths)).repeat(lengths), 2 * abs(literals) - 2 + (literals > 0)
+        self._clauses = sp.csr_array((np.ones(len(literals), bool), places), (len(lengths), 2 * n))
+        super().__init__(range(1, n + 1), sense="min", name=name, best_known=best_known)
+
+    @cached_property
+    def moves(self) -> Moves:
+        costs, unit = fixed_point(self._weights)
+        padded = np.pad(costs, (0, self._clauses.shape[0] - len(costs)))
+        negative, positive = self._clauses[:, 0::2], self._clauses[:, 1::2]
+        # A clause with both literals of a variable always holds, and would confuse the counts.
+        can_fail = negative.multiply(positive).sum(axis=1) == 0
+        clauses, n_soft = self._clauses[can_fail], int(can_fail[: len(costs)].sum())
+        # At this price no flip gains by breaking a hard clause.
+        price = float((padded[can_fail] @ clauses).max()) or 1.0
+        return Moves(
+            rules=_RULES,
+            data=_Data(Groups.of(clauses.T), padded[can_fail], n_soft, price),
+            n_variables=self.n_variables,
+            value_of=lambda cost: cost * unit,
+            cost_scale=1 / unit,
+            load_seconds=2e-9 * (clauses.nnz + sum(clauses.shape)),
+            trial_seconds=10e-9 + 3e-9 * clauses.nnz / self.n_variables,
+            n_sums=clauses.shape[0],
+            sum_dtype=np.uint8 if np.diff(clauses.indptr).max(initial=0) < 256 else np.uint32,
+            n_prices=int(n_soft < clauses.shape[0]),
+            interactions=Interactions.of((negative + positive)[can_fail]),
+        )
+
+    def proves_optimal(self, x: NDArray[Any], value: float) -> bool:
+        """Only empty clauses, and those that weigh nothing, are left."""
+        n_soft = len(self._weights)
+        matters = (np.diff(self._clauses.indptr)[:n_soft] > 0) & (self._weights > 0)
+        return not (self._unsatisfied(x[None])[0, :n_soft] & matters).any()
+
+    def _unsatisfied(self, stack: NDArray[Any]) -> NDArray[np.bool_]:
+        holds = np.stack([stack == 0, stack == 1], axis=-1).reshape(len(stack), -1)
+        return ~(self._clauses @ holds.T).T
+
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return row_sums(self._unsatisfied(stack)[:, : len(self._weights)], self._weights)
+
+    def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return self._unsatisfied(stack)[:, len(self._weights) :].sum(axis=1)
+
+    def _decode(self, x: NDArray[Any]) -> dict[Hashable, bool]:
+        return dict(zip(self.labels, (x == 1).tolist(), strict=True))
+
+    def _content(self) -> tuple[Any, ...]:
+        return self._clauses.indptr, self._clauses.indices, self._weights
+
+
+def _literals_of(clauses: Any, name: str, largest: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the length of each clause, and all their literals in a row."""
+    expected = f"{name} must be lists of literals, such as [[1, -2], [2, 3]]"
+    try:
+        lists = [list(clause) for clause in clauses]
+    except TypeError:
+        raise TypeError(f"{expected}; got {reprlib.repr(clauses)}.") from None
+    literals = as_weights(list(chain.from_iterable(lists)), name)
+    if literals.ndim != 1:
+        raise ValueError(f"{expected}; got lists within a clause.")
+    wrong = literals[
+        (literals == 0) | (literals > largest) | (literals < -largest) | (literals % 1 > 0)
+    ]
+    if wrong.size:
+        raise ValueError(
+            f"A literal in {name} must be v or -v, for a variable v from 1 to {largest:,}; "
+            f"got {wrong[0]}."
+        )
+    return np.array([len(each) for each in lists], np.int64), literals.astype(np.int64)
+
+
+def _checked_weights(weights: Any, n_clauses: int) -> NDArray[Any]:
+    try:
+        checked = as_weights([1] * n_clauses if weights is None else weights, "weights").copy()
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{error} Clauses that must hold go in hard=.") from None
+    if checked.shape != (n_clauses,):
+        raise ValueError(
+            f"weights must have a number for each of the {n_clauses} clauses; "
+            f"got shape {checked.shape}."
+        )
+    if checked.min(initial=0) < 0:
+        raise ValueError(f"weights must not be negative; got {checked.min()}.")
+    check_total(checked, "weights")
+    return checked
+
+
+class _Data(NamedTuple):
+    clauses_of: Groups
+    """For each literal."""
+    costs: NDArray[np.int64]
+    n_soft: int
+    """The clauses after these are hard, and cost 0."""
+    price: float
+
+
+@inline
+def _load(data: _Data, state: State) -> tuple[Any, Any]:
+    """A state's sums are the true literals in each clause."""
+    starts, members = data.clauses_of
+    violation = cost = 0
+    for clause in range(data.costs.size):
+        state.sums[clause] = 0
+    for i in range(starts.size // 2):
+        true = 2 * i + bit(state.bits, i)
+        for k in range(starts[true], starts[true + 1]):
+            state.sums[members[k]] += 1
+    for clause in range(data.costs.size):
+        violation += (state.sums[clause] == 0) & (clause >= data.n_soft)
+        cost += (state.sums[clause] == 0) * data.costs[clause]
+    return violation, cost
+
+
+@inline
+def _with_count(data: _Data, state: State, literal: uint32, count: int) -> tuple[Any, Any]:
+    """Return the hard clauses, and the cost, of a literal's clauses with so many true literals."""
+    starts, members = data.clauses_of
+    n_hard = cost = 0
+    for k in range(starts[literal], starts[uint32(literal + 1)]):
+        clause = members[uint32(k)]
+        matches = state.sums[clause] == count
+        n_hard += matches & (clause >= data.n_soft)
+        cost += matches * data.costs[clause]
+    return n_hard, cost
+
+
+@inline
+def _trial(data: _Data, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
+    true = uint32(2 * i + bit(state.bits, i))
+    n_broken, lost = _with_count(data, state, true, 1)
+    n_mended, won = _with_count(data, state, uint32(true ^ 1), 0)
+    return violation + n_broken - n_mended, cost + lost - won
+
+
+@inline
+def _apply(data: _Data, state: State, i: int) -> None:
+    starts, members = data.clauses_of
+    true = uint32(2 * i + bit(state.bits, i))
+    for k in range(starts[true], starts[uint32(true + 1)]):
+        state.sums[members[uint32(k)]] -= 1
+    false = uint32(true ^ 1)
+    for k in range(starts[false], starts[uint32(false + 1)]):
+        state.sums[members[uint32(k)]] += 1
+    invert(state.bits, i)
+
+
+@inline
+def _rise(
+    data: _Data, state: State, prices: Any, i: int, more_violation: Any, more_cost: Any
+) -> Any:
+    return more_cost + (prices[0] * data.price * more_violation if more_violation else 0.0)
+
+
+@inline
+def _reprice(data: _Data, state: State, prices: Any, violation: Any, share: float) -> None:
+    """No dearer than at first: that would only freeze a formula that is hard to satisfy."""
+    if data.n_soft < data.costs.size:
+        prices[0] = repriced(prices[0], violation > 0, _REPRICING, 1.0)
+
+
+_RULES = Rules(_load, _trial, _apply, _rise, _reprice)

@@ -1,0 +1,127 @@
+"""The massively multimodal deceptive problem."""
+
+import reprlib
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+
+from hysysopt.core import checks
+from hysysopt.core.compiling import inline
+from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
+from hysysopt.problems.moves import Interactions, Moves, Rules, State, bit, direction, invert
+
+_BLOCK = 6
+# In millionths, so that sums are exact.
+_SCALE = 1_000_000
+_GAINS = np.array([_SCALE, 0, 360_384, 640_576, 360_384, 0, _SCALE])
+
+
+class MMDP(BitProblem):
+    """Goldberg, Deb and Horn's deceptive function of ``k`` blocks of six bits, to be maximised.
+
+    A block with 0 to 6 ones is worth 1, 0, 0.360384, 0.640576, 0.360384, 0 or 1. So single flips
+    lead to three ones, while the optimum, ``k``, has equal bits in each block. `decode` gives
+    ``{variable: bit}``.
+
+    Parameters
+    ----------
+    k : int
+    permutation : sequence of the integers below ``6 * k``, optional
+        Each six in a row are the variables of one block. By default they are in order.
+    name : str, optional
+    best_known : int or float, optional
+
+    Examples
+    --------
+    >>> MMDP(2).evaluate([1, 1, 1, 1, 1, 1, 0, 1, 0, 1, 0, 1])
+    1.640576
+    """
+
+    def __init__(
+        self,
+        k: int,
+        *,
+        permutation: ArrayLike | None = None,
+        name: str | None = None,
+        best_known: float | None = None,
+    ) -> None:
+        checks.whole(1, MAX_VARIABLES // _BLOCK).check("k", k)
+        variables = np.arange(_BLOCK * int(k))
+        order = variables if permutation is None else np.asarray(permutation)
+        if order.shape != variables.shape or not np.array_equal(np.sort(order), variables):
+            raise ValueError(
+                f"permutation must hold each of 0 to {variables[-1]} once; "
+                f"got {reprlib.repr(order.tolist())}."
+            )
+        self._block_of = (np.argsort(order) // _BLOCK).astype(np.uint32)
+        super().__init__(range(len(order)), sense="max", name=name, best_known=best_known)
+
+    @cached_property
+    def _incidence(self) -> sp.csr_array:
+        n = self.n_variables
+        return sp.csr_array((np.ones(n, np.int64), (self._block_of, np.arange(n))))
+
+    @cached_property
+    def moves(self) -> Moves:
+        n_blocks = self.n_variables // _BLOCK
+        return Moves(
+            rules=_RULES,
+            data=_Data(self._block_of, _GAINS),
+            n_variables=self.n_variables,
+            value_of=lambda cost: -cost / _SCALE,
+            cost_scale=_SCALE,
+            load_seconds=2e-9 * self.n_variables,
+            trial_seconds=8e-9,
+            n_sums=n_blocks,
+            sum_dtype=np.int8,
+            interactions=Interactions.of(self._incidence),
+        )
+
+    def proves_optimal(self, x: NDArray[Any], value: float) -> bool:
+        return value == self.n_variables // _BLOCK
+
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return _GAINS[self._incidence @ stack.T].sum(axis=0) / _SCALE
+
+    def _decode(self, x: NDArray[Any]) -> dict[Hashable, int]:
+        return dict(enumerate(x.tolist()))
+
+    def _content(self) -> tuple[Any, ...]:
+        return (self._block_of,)
+
+
+class _Data(NamedTuple):
+    block_of: NDArray[np.uint32]
+    gains: NDArray[np.int64]
+
+
+@inline
+def _load(data: _Data, state: State) -> tuple[Any, Any]:
+    """A state's sums are the ones in each block."""
+    n_blocks, cost = data.block_of.size // _BLOCK, 0
+    for block in range(n_blocks):
+        state.sums[block] = 0
+    for i in range(data.block_of.size):
+        state.sums[data.block_of[i]] += bit(state.bits, i)
+    for block in range(n_blocks):
+        cost -= data.gains[state.sums[block]]
+    return 0, cost
+
+
+@inline
+def _trial(data: _Data, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
+    ones = state.sums[data.block_of[i]]
+    return 0, cost + data.gains[ones] - data.gains[ones + direction(state.bits, i)]
+
+
+@inline
+def _apply(data: _Data, state: State, i: int) -> None:
+    state.sums[data.block_of[i]] += direction(state.bits, i)
+    invert(state.bits, i)
+
+
+_RULES = Rules(_load, _trial, _apply)

@@ -1,0 +1,1 @@
+"""A user's own functions, as the rules of a Moves."""

@@ -1,0 +1,164 @@
+"""Compiling a user's functions with numba."""
+
+import inspect
+import reprlib
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import is_jitted
+
+from hysysopt.core.clock import compiling
+from hysysopt.problems.moves import Rules
+from hysysopt.problems.objectives.explaining import explained
+from hysysopt.problems.objectives.rules import rules_for
+
+_BITS = types.Array(types.int8, 1, "C", readonly=True)
+_STRIDED_BITS = types.Array(types.int8, 1, "A")
+_OLDEST_GPU = 7, 5
+_CPU_CURE = "Rewrite that line, or pass compiled=False to run any Python on the CPU."
+_GPU_CURE = "A GPU takes plain loops and no new arrays; device='auto' or 'cpu' takes the rest."
+
+
+class Compiled:
+    """An objective and its delta, for data of one type.
+
+    Attributes
+    ----------
+    objective, delta : callable
+        For the host. These check their indices, which the kernels' copies do not.
+    number : numpy.int64 or numpy.float64
+    rules : Rules
+    """
+
+    def __init__(self, objective: FunctionType, delta: FunctionType | None, data: Any) -> None:
+        self._data = data
+        self._functions = {"objective": objective} | ({"delta": delta} if delta else {})
+        checked = {name: self._checked(name) for name in self._functions}
+        self.objective = checked["objective"]
+        self.delta: Any = checked.get("delta")
+        returned = {each.nopython_signatures[0].return_type for each in checked.values()}
+        is_whole = not any(isinstance(each, types.Float) for each in returned)
+        self.number = np.int64 if is_whole else np.float64
+        self.returns_float32 = types.float32 in returned
+
+    @cached_property
+    def rules(self) -> Rules:
+        inlined = {name: _jit(each, forceinline=True) for name, each in self._functions.items()}
+        return rules_for(inlined["objective"], inlined.get("delta"), self.number)
+
+    @cached_property
+    def gpu_failure(self) -> str | None:
+        """Why the functions do not compile for a GPU, if they do not."""
+        with compiling():
+            from numba import cuda
+
+            try:
+                for name, function in self._functions.items():
+                    with explained(function, f"{name} cannot be compiled for a GPU", _GPU_CURE):
+                        signature = self._signature(name, _STRIDED_BITS, self._data)
+                        cuda.compile_ptx(function, signature, device=True, cc=_OLDEST_GPU)
+            except TypeError as failure:
+                return str(failure)
+        return None
+
+    def _checked(self, name: str) -> Any:
+        function = self._functions[name]
+        compiled = _jit(function, boundscheck=True)
+        with compiling(), explained(function, f"{name} cannot be compiled", _CPU_CURE):
+            compiled.compile(self._signature(name, _BITS, _read_only(self._data)))
+        compiled.disable_compile()
+        returned = compiled.nopython_signatures[0].return_type
+        if not isinstance(returned, types.Integer | types.Float | types.Boolean):
+            raise TypeError(f"{name} must return one real number on every path; got {returned}.")
+        return compiled
+
+    def _signature(self, name: str, bits: Any, data: Any) -> tuple[Any, ...]:
+        given = (bits, data) if name == "objective" else (bits, types.int64, data)
+        others = list(inspect.signature(self._functions[name]).parameters.values())[len(given) :]
+        return *given, *(types.Omitted(each.default) for each in others)
+
+
+_compiled: dict[Hashable, Compiled] = {}
+
+
+def compile_once(objective: Any, delta: Any, data: Any) -> Compiled:
+    """Return the compiled functions. Equal ones are shared, as each task of joblib has copies."""
+    functions = _plain(objective, "objective"), None if delta is None else _plain(delta, "delta")
+    key = *(_fingerprint(each, ()) for each in functions), numba.typeof(data)
+    if key not in _compiled:
+        _compiled[key] = Compiled(*functions, key[-1])
+    return _compiled[key]
+
+
+def as_data(data: Any) -> Any:
+    """Return a copy of the user's data as kernels take it: arrays and numbers, in tuples."""
+    if isinstance(data, tuple):
+        return getattr(data, "_make", tuple)(map(as_data, data))
+    if data is None:
+        return ()
+    try:
+        array = np.array(data, order="C")
+    except ValueError:
+        array = np.array(None)
+    if array.dtype.kind not in "biufc" or array.dtype == np.float16:
+        raise TypeError(
+            "data must be a number, an array of numbers, or a tuple of those; "
+            f"got {reprlib.repr(data)}. With compiled=False it can be anything."
+        )
+    return array if array.ndim else array[()]
+
+
+def _jit(function: FunctionType, **options: bool) -> Any:
+    # Unless told, it would inherit the kernels' ban on new arrays.
+    return numba.njit(function, error_model="numpy", _nrt=True, **options)
+
+
+def _plain(function: Callable[..., Any], name: str) -> FunctionType:
+    plain = getattr(function, "py_func", function)
+    if not isinstance(plain, FunctionType):
+        raise TypeError(
+            f"{name} must be a def or a lambda to be compiled; got {type(function).__name__}. "
+            "Pass compiled=False to run any callable on the CPU."
+        )
+    return plain
+
+
+def _read_only(kind: Any) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        members = [_read_only(each) for each in kind]
+        return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
+    return kind.copy(readonly=True) if isinstance(kind, types.Array) else kind
+
+
+def _fingerprint(value: Any, callers: tuple[CodeType, ...]) -> Hashable:
+    """Return what numba freezes of a function: its code, and all that this names."""
+    value = value.py_func if is_jitted(value) else value
+    if isinstance(value, tuple):
+        return type(value), *(_fingerprint(each, callers) for each in value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, hash(value.tobytes())
+    if not isinstance(value, FunctionType):
+        return repr(value)
+    code = value.__code__
+    if code in callers:
+        return code
+    names = sorted(set(_names_in(code)))
+    named = [value.__globals__.get(name) for name in names]
+    named += [cell.cell_contents for cell in value.__closure__ or ()]
+    modules = [vars(each) for each in named if isinstance(each, ModuleType)]
+    named += [module.get(name) for module in modules for name in names]
+    # Plain functions are numba's to implement, so only jitted ones are followed.
+    frozen = [repr(each) if isinstance(each, FunctionType) else each for each in named]
+    return code, _fingerprint((*frozen, value.__defaults__), (*callers, code))
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)

@@ -1,0 +1,108 @@
+"""Calling a user's Python functions from kernels, through a C function pointer.
+
+So the same compiled search serves them, and is cached on disk like that of any other kind.
+"""
+
+import ctypes
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.cpu import Device
+from hysysopt.problems.moves import Rules
+from hysysopt.problems.objectives.rules import rules_for
+
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64)
+_WHOLE = -1
+_MEMORY_BYTES = 1 << 24
+
+
+class Interpreted:
+    """An objective and its delta, which get a fresh int64 x and must return a number."""
+
+    number = np.float64
+
+    def __init__(self, objective: Callable[..., Any], delta: Callable[..., Any] | None) -> None:
+        self._objective, self._delta = objective, delta
+
+    @property
+    def rules(self) -> Rules:
+        return rules_for(_objective, None if self._delta is None else _delta, self.number)
+
+    def objective(self, x: NDArray[Any], data: Any) -> float:
+        return _checked(self._objective(x.astype(np.int64), data), "objective")
+
+    def delta(self, x: NDArray[Any], i: int, data: Any) -> float:
+        assert self._delta is not None
+        return _checked(self._delta(x.astype(np.int64), i, data), "delta")
+
+
+class Bridge:
+    """What the kernels of one fit call at `address`. It remembers recent values.
+
+    An exception cannot pass through a kernel. So the first is kept for `raise_if_failed`, and all
+    later calls give NaN at once, as they do when the fit is closing.
+    """
+
+    def __init__(self, functions: Interpreted, data: Any, n_variables: int, device: Device) -> None:
+        self._functions, self._data, self._device = functions, data, device
+        self._n_variables = n_variables
+        self._error: BaseException | None = None
+        self._value_of = lru_cache(_MEMORY_BYTES // (n_variables + 200) + 1)(self._evaluate)
+        self._callback = _CALLBACK(self._answer)
+        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value
+
+    def raise_if_failed(self) -> None:
+        if self._error is not None:
+            raise self._error
+
+    def _answer(self, x_address: int, i: int) -> float:
+        try:
+            if self._error is not None or self._device.closing:
+                return math.nan
+            x = ctypes.string_at(x_address, self._n_variables)
+            if i == _WHOLE:
+                return self._value_of(x)
+            return self._functions.delta(np.frombuffer(x, np.int8), i, self._data)
+        except BaseException as error:
+            self._error = error
+            return math.nan
+
+    def _evaluate(self, x: bytes) -> float:
+        return self._functions.objective(np.frombuffer(x, np.int8), self._data)
+
+
+def _checked(value: Any, name: str) -> float:
+    is_scalar_array = isinstance(value, np.ndarray) and not value.ndim
+    if not isinstance(value[()] if is_scalar_array else value, Real | np.bool_):
+        raise TypeError(f"{name} must return one real number; got {type(value).__name__}.")
+    return float(value)
+
+
+@intrinsic
+def _call(_: Any, address: Any, x: Any, i: Any) -> tuple[Any, Callable[..., Any]]:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        bits = context.make_array(x)(context, builder, values[1]).data
+        callback = ir.FunctionType(ir.DoubleType(), [bits.type, values[2].type])
+        return builder.call(builder.inttoptr(values[0], callback.as_pointer()), [bits, values[2]])
+
+    return types.float64(types.intp, x, types.int64), emit
+
+
+@inline
+def _objective(x: NDArray[np.int8], address: int) -> float:
+    return _call(address, x, _WHOLE)
+
+
+@inline
+def _delta(x: NDArray[np.int8], i: int, address: int) -> float:
+    return _call(address, x, i)

@@ -1,0 +1,75 @@
+"""The rules over a user's objective, and over its delta if there is one.
+
+A state's sums are the solution as int8. A value that is NaN or infinite counts as one violation
+at no cost, so it ranks last and never enters a sum.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from hysysopt.core.compiling import inline
+from hysysopt.problems.moves import Rules, State, bit, invert
+
+_WALL = 1e300
+
+
+class Call(NamedTuple):
+    """The ``data`` of these rules."""
+
+    n_variables: int
+    sign: int
+    """The cost is the value times this."""
+    data: Any
+
+
+@cache
+def rules_for(
+    objective: Callable[..., Any], delta: Callable[..., Any] | None, number: Any
+) -> Rules:
+    """Return the rules over functions that kernels can call, with costs of type ``number``."""
+
+    @inline
+    def rank(call: Call, state: State) -> tuple[Any, Any]:
+        cost = call.sign * number(objective(state.sums[: call.n_variables], call.data))
+        is_finite = cost - cost == 0
+        return number(not is_finite), cost if is_finite else number(0)
+
+    @inline
+    def load(call: Call, state: State) -> tuple[Any, Any]:
+        for i in range(call.n_variables):
+            state.sums[i] = bit(state.bits, i)
+        return rank(call, state)
+
+    @inline
+    def in_full(call: Call, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
+        state.sums[i] ^= 1
+        tried = rank(call, state)
+        state.sums[i] ^= 1
+        return tried
+
+    if delta is None:
+        return Rules(load, in_full, _apply, _rise, is_incremental=False)
+
+    @inline
+    def by_delta(call: Call, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
+        if not violation:
+            change = call.sign * number(delta(state.sums[: call.n_variables], i, call.data))
+            if change - change == 0:
+                return number(0), number(cost + change)
+        return in_full(call, state, i, violation, cost)
+
+    return Rules(load, by_delta, _apply, _rise)
+
+
+@inline
+def _apply(call: Call, state: State, i: int) -> None:
+    state.sums[i] ^= 1
+    invert(state.bits, i)
+
+
+@inline
+def _rise(
+    call: Call, state: State, prices: Any, i: int, more_violation: Any, more_cost: Any
+) -> Any:
+    return more_cost + _WALL * more_violation

@@ -1,0 +1,143 @@
+"""Random instances of every kind, each with its value and feasibility in plain Python."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hysysopt import MMDP, QUBO, BinaryProblem, Ising, Knapsack, MaxCut, MaxSAT, SubsetSum
+from hysysopt.core.problem import Problem
+from tests import naive
+
+WEIGHTS = {
+    "signs": lambda rng, size: rng.choice([-1, 1], size),
+    "integers": lambda rng, size: rng.integers(-100, 101, size),
+    "reals": lambda rng, size: rng.normal(size=size),
+}
+
+
+class Case(NamedTuple):
+    problem: Problem
+    value: Callable
+    is_feasible: Callable = lambda x: True
+
+
+def _matrix(draw, rng, n, density):
+    return draw(rng, (n, n)) * (rng.random((n, n)) < density)
+
+
+def _maxcut(draw, rng, n, density):
+    upper = np.triu(_matrix(draw, rng, n, density), 1)
+    edges = [(u, v, w) for (u, v), w in np.ndenumerate(upper) if w]
+    return Case(MaxCut(upper), partial(naive.cut, edges))
+
+
+def _qubo(draw, rng, n, density, sense="min"):
+    Q = _matrix(draw, rng, n, density)
+    return Case(QUBO(Q, offset=-7, sense=sense), lambda x: naive.qubo(Q, x) - 7)
+
+
+def _ising(draw, rng, n, density):
+    matrix = _matrix(draw, rng, n, density)
+    h, J = matrix.diagonal(), np.triu(matrix, 1)
+    return Case(Ising(h, J, offset=3), lambda x: naive.ising(h, J, x) + 3)
+
+
+def _subset_sum(draw, rng, n, density):
+    amounts = draw(rng, n)
+    decimals, unit = (2, 100) if amounts.dtype.kind == "f" else (None, 1)
+    units = np.rint(unit * amounts).astype(int)
+    room = units[rng.random(n) < density].sum() + rng.integers(3)
+    return Case(
+        SubsetSum(units / unit, room / unit, decimals=decimals),
+        lambda x: naive.total(units, x) / unit,
+        lambda x: naive.total(units, x) <= room,
+    )
+
+
+def _knapsack(draw, rng, n, density, n_capacities=1):
+    values, weights = draw(rng, n), abs(draw(rng, (n_capacities, n)))
+    values[n // 4 :] = abs(values[n // 4 :])
+    rooms = weights.sum(axis=1) * rng.random(n_capacities)
+    return Case(
+        Knapsack(values, weights, rooms),
+        partial(naive.total, values),
+        lambda x: all(
+            naive.total(row, x) <= room for row, room in zip(weights, rooms, strict=True)
+        ),
+    )
+
+
+def _mmdp(draw, rng, n, density):
+    blocks = rng.permutation(6 * max(n // 6, 1)).reshape(-1, 6)
+    return Case(MMDP(len(blocks), permutation=blocks.ravel()), partial(naive.mmdp, blocks))
+
+
+def _maxsat(draw, rng, n, density):
+    """With clauses that are empty, repeat a literal or always hold. The hard ones can all hold."""
+
+    def clauses(count):
+        sizes = rng.integers(5, size=count)
+        return [rng.integers(1, n + 1, size) * rng.choice([-1, 1], size) for size in sizes]
+
+    soft, weights, planted = clauses(3 * n), abs(draw(rng, 3 * n)), rng.integers(2, size=n)
+    hard = [each for each in clauses(n * rng.integers(2)) if naive.holds(each, planted)]
+    return Case(
+        MaxSAT(soft, weights, hard=hard, n_variables=n),
+        lambda x: naive.total(weights, [not naive.holds(each, x) for each in soft]),
+        lambda x: all(naive.holds(each, x) for each in hard),
+    )
+
+
+def ring(x, tables):
+    """Term i reads bit i and the next."""
+    total = 0
+    for i in range(len(x)):
+        total += tables[i, x[i], x[(i + 1) % len(x)]]
+    return total
+
+
+def ring_delta(x, i, tables):
+    before, own, after = x[i - 1], x[i], x[(i + 1) % len(x)]
+    if len(x) == 1:
+        return tables[0, 1 - own, 1 - own] - tables[0, own, own]
+    change = tables[i - 1, before, 1 - own] - tables[i - 1, before, own]
+    return change + tables[i, 1 - own, after] - tables[i, own, after]
+
+
+def _own(draw, rng, n, density, **options):
+    tables = draw(rng, (n, 2, 2))
+    groups = [(i, (i + 1) % n) for i in range(n)] if "delta" in options else None
+    problem = BinaryProblem(ring, n, data=tables, interactions=groups, **options)
+    return Case(problem, lambda x: ring(x, tables))
+
+
+QUADRATIC = {
+    "maxcut": _maxcut,
+    "qubo": _qubo,
+    "qubo_max": partial(_qubo, sense="max"),
+    "ising": _ising,
+}
+ON_BOTH_DEVICES = QUADRATIC | {
+    "subset_sum": _subset_sum,
+    "knapsack": _knapsack,
+    "knapsacks": partial(_knapsack, n_capacities=3),
+    "mmdp": _mmdp,
+    "maxsat": _maxsat,
+    "own": _own,
+    "own_delta": partial(_own, delta=ring_delta, sense="max"),
+}
+KINDS = ON_BOTH_DEVICES | {
+    "python": partial(_own, compiled=False, sense="max"),
+    "python_delta": partial(_own, compiled=False, delta=ring_delta),
+}
+KINDS_AND_DEVICES = [(kind, "cpu") for kind in KINDS] + [(kind, "cuda") for kind in ON_BOTH_DEVICES]
+
+
+def random_case(kind, weights, n, seed, density=0.5):
+    return KINDS[kind](WEIGHTS[weights], np.random.default_rng(seed), n, density)
+
+
+def random_problem(kind, weights, n, seed, density=0.5):
+    return random_case(kind, weights, n, seed, density).problem
