@@ -1,11 +1,20 @@
 """``python -m benchmarks`` prints the tables of docs/benchmarks.md."""
 
+from pathlib import Path
+
 import click
 
-from benchmarks import gset, latency
+from benchmarks import constrained, gset, landscape, latency, paper
 from benchmarks.report import machine
 
-PARTS = "gset", "latency"
+# Each part, and the packages of its peers.
+PARTS = {
+    "gset": ("dwave-samplers", "openjij"),
+    "latency": (),
+    "paper": (),
+    "constrained": (),
+    "landscape": ("pymoo",),
+}
 
 
 @click.command()
@@ -13,14 +22,34 @@ PARTS = "gset", "latency"
 @click.option("--graph", "graphs", multiple=True, help="Only this graph. May be repeated.")
 @click.option("--peer-seconds", default=3.0, help="For each peer, graph and sweep count.")
 @click.option("--jobs", default=1, help="Peers' runs side by side; at most half the cores.")
-def main(parts: tuple[str, ...], graphs: tuple[str, ...], peer_seconds: float, jobs: int) -> None:
+@click.option("--device", default="cpu", help="For the default setting on the paper's problems.")
+@click.option(
+    "--data",
+    envvar="HYSYSOPT_DATA",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of public instances, which are left out without it.",
+)
+def main(
+    parts: tuple[str, ...],
+    graphs: tuple[str, ...],
+    peer_seconds: float,
+    jobs: int,
+    device: str,
+    data: Path | None,
+) -> None:
     """Measure these parts, or all of them. A GPU is measured if there is one."""
-    print(machine("numba", "dwave-samplers", "openjij"))
-    parts = parts or PARTS
+    parts = parts or tuple(PARTS)
+    print(machine("numba", *(peer for part in parts for peer in PARTS[part])))
     if "gset" in parts:
         gset.main(graphs, peer_seconds, jobs)
     if "latency" in parts:
         latency.main()
+    if "paper" in parts:
+        paper.main(data, device)
+    if "constrained" in parts:
+        constrained.main(data)
+    if "landscape" in parts:
+        landscape.main()
 
 
 if __name__ == "__main__":
