@@ -84,8 +84,9 @@ def test_no_kernel_is_left_out(compiled):
     )
     declared = re.findall(r"(?:\.for_each\(\s*|CudaKernel\(|@CudaKernel\ndef )(\w+)", source)
     launched = set().union(*(names(function) for function, _ in compiled))
-    assert len(set(declared)) >= 9
-    assert set(declared) - {"Kernel"} <= launched
+    assert len(set(declared)) >= 15
+    # A body over some rules is made by a function that is named after it.
+    assert {re.sub(r"^_?(\w+)_body$", r"\1", name) for name in declared} - {"Kernel"} <= launched
 
 
 def test_no_kernel_uses_local_memory(compiled):

@@ -9,8 +9,8 @@ from numpy import uint32
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.streams import N_EXPONENTIALS
-from hysysopt.hysys.bank import Bank, better
+from hysysopt.core.streams import N_EXPONENTIALS, draw
+from hysysopt.hysys.bank import Bank, better, randomise
 from hysysopt.hysys.rows import Stretch, sweep_of
 from hysysopt.problems.moves import Bits, Moves, Rules, State, invert, n_words
 
@@ -56,6 +56,26 @@ class Route(NamedTuple):
 def repricing(n_sweeps: float) -> float:
     """Return the share by which prices move in each sweep of a row; finer in a long one."""
     return min(0.05, 0.5 / max(n_sweeps, 1))
+
+
+@cache
+def restart_body(rules: Rules) -> Callable[..., None]:
+    """Return the body for `Device.for_each` that gives each walker random bits."""
+    load = rules.load
+
+    def restart(row: int, arguments: tuple[Any, Walkers, int, uint32]) -> None:
+        """It keeps its prices, which earlier rows have tuned."""
+        data, walkers, n, key = arguments
+        bank = walkers.bank
+        state = State(bank.bits[row], bank.sums[row])
+        randomise(state.bits, n, draw(key, row))
+        violation, cost = load(data, state)
+        bank.ranks[row, 0] = walkers.record_ranks[row, 0] = violation
+        bank.ranks[row, 1] = walkers.record_ranks[row, 1] = cost
+        for word in range(state.bits.size):
+            walkers.record_bits[row, word] = state.bits[word]
+
+    return inline(restart)
 
 
 @cache

@@ -144,7 +144,8 @@ class BinaryProblem(BitProblem):
         return self.measure(stack)[0]
 
     def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
-        return np.array([self._value(x) for x in stack.astype(np.int8)], self._functions.number)
+        values = [self._value(x) for x in stack.astype(np.int8, order="C")]
+        return np.array(values, self._functions.number)
 
     def _value(self, x: NDArray[np.int8]) -> Any:
         return self._functions.objective(x, self._data)

@@ -55,7 +55,7 @@ class SamplingMesh:
     def start(self) -> None:
         self._started, moves = self._device.clock(), self._moves
         arguments = self._data, self._bank, moves.n_variables, new_key(self._rng)
-        self._device.for_each(_sampler(moves.rules), self._n_planned, *arguments)
+        self._device.for_each(_sample_body(moves.rules), self._n_planned, *arguments)
 
     def wait(self) -> Harvest | None:
         if not self._n_planned:
@@ -73,7 +73,7 @@ class SamplingMesh:
 
 
 @cache
-def _sampler(rules: Rules) -> Callable[..., None]:
+def _sample_body(rules: Rules) -> Callable[..., None]:
     load = rules.load
 
     def sample(row: int, arguments: tuple[Any, Bank, int, uint32]) -> None:

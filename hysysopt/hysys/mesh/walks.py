@@ -1,25 +1,22 @@
 """The default mesh for problems that have only the Moves form: a walker for each replica."""
 
 import math
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy import uint32
 
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
 from hysysopt.core.search import UNLIMITED, Allowance
-from hysysopt.core.streams import draw, exponentials, new_key
-from hysysopt.hysys.bank import Bank, randomise
+from hysysopt.core.streams import exponentials, new_key
+from hysysopt.hysys.bank import Bank
 from hysysopt.hysys.mesh.banks import copy_member, harvest_from, n_in_memory
 from hysysopt.hysys.mesh.base import ROUND_SECONDS, Harvest, Pace, Turn, n_replicas_for
 from hysysopt.hysys.rows import QUENCH, ROW_SHARE, Row
 from hysysopt.hysys.settings import Settings
 from hysysopt.hysys.temperatures import DESCENT_SWEEPS, N_COLUMNS, from_rises, given_temperatures
-from hysysopt.hysys.walk import Route, Walkers, repricing, walk_body
-from hysysopt.problems.moves import Moves, Rules, State
+from hysysopt.hysys.walk import Route, Walkers, repricing, restart_body, walk_body
+from hysysopt.problems.moves import Moves
 
 # A cell of row 0 makes this share of a sweep: many short anneals give crossover more to work with.
 _FIRST_CELL = 1 / 16
@@ -102,18 +99,11 @@ class WalkMesh:
         device, n = self._device, self._moves.n_variables
         self._started = device.clock()
         stretch = row.advance(self._n_planned, new_key(self._rng))
-        leg = (
-            self._data,
-            self._walkers,
-            self._route,
-            stretch,
-            self._cursor,
-            repricing(row.length / n),
-        )
+        rules, own = self._moves.rules, (self._data, self._walkers)
         if self._is_new:
-            restart = _restart_body(self._moves.rules)
-            device.for_each(restart, row.n_replicas, *leg[:2], n, new_key(self._rng))
-        device.for_each(walk_body(self._moves.rules), row.n_replicas, *leg)
+            device.for_each(restart_body(rules), row.n_replicas, *own, n, new_key(self._rng))
+        leg = self._route, stretch, self._cursor, repricing(row.length / n)
+        device.for_each(walk_body(rules), row.n_replicas, *own, *leg)
         self._cursor = (self._cursor + self._n_planned) % n
 
     def wait(self) -> Harvest | None:
@@ -174,25 +164,6 @@ class WalkMesh:
         )
         columns = np.append(temperatures.spread(self._n_columns), 0.0)
         self._route = self._route._replace(temperatures=self._device.upload(columns))
-
-
-@cache
-def _restart_body(rules: Rules) -> Callable[..., None]:
-    load = rules.load
-
-    def restart(row: int, arguments: tuple[Any, Walkers, int, uint32]) -> None:
-        """Give a walker random bits. It keeps its prices, which earlier rows have tuned."""
-        data, walkers, n, key = arguments
-        bank = walkers.bank
-        state = State(bank.bits[row], bank.sums[row])
-        randomise(state.bits, n, draw(key, row))
-        violation, cost = load(data, state)
-        bank.ranks[row, 0] = walkers.record_ranks[row, 0] = violation
-        bank.ranks[row, 1] = walkers.record_ranks[row, 1] = cost
-        for word in range(state.bits.size):
-            walkers.record_bits[row, word] = state.bits[word]
-
-    return inline(restart)
 
 
 @inline

@@ -17,7 +17,7 @@ from hysysopt.problems.moves import Rules
 from hysysopt.problems.objectives.explaining import explained
 from hysysopt.problems.objectives.rules import rules_for
 
-_BITS = types.Array(types.int8, 1, "C", readonly=True)
+_BITS = types.Array(types.int8, 1, "C")
 _STRIDED_BITS = types.Array(types.int8, 1, "A")
 _OLDEST_GPU = 7, 5
 _CPU_CURE = "Rewrite that line, or pass compiled=False to run any Python on the CPU."
@@ -70,8 +70,9 @@ class Compiled:
         function = self._functions[name]
         compiled = _jit(function, boundscheck=True)
         with compiling(), explained(function, f"{name} cannot be compiled", _CPU_CURE):
-            compiled.compile(self._signature(name, _BITS, _read_only(self._data)))
-        compiled.disable_compile()
+            # The first is never called: it fails to compile if the function writes to either.
+            compiled.compile(self._signature(name, _read_only(_BITS), _read_only(self._data)))
+            compiled.compile(self._signature(name, _BITS, self._data))
         returned = compiled.nopython_signatures[0].return_type
         if not isinstance(returned, types.Integer | types.Float | types.Boolean):
             raise TypeError(f"{name} must return one real number on every path; got {returned}.")

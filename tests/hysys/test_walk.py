@@ -1,0 +1,70 @@
+"""The annealing body of the Moves form, against plain Python and Boltzmann's distribution."""
+
+import numpy as np
+import pytest
+
+from hysysopt import MMDP
+from hysysopt.core.streams import exponentials, new_key
+from hysysopt.hysys.rows import Row
+from hysysopt.hysys.walk import Route, Walkers, restart_body, walk_body
+from hysysopt.problems.moves import unpack
+from tests import kinds, naive
+
+
+def walk(problem, device, n_walkers, legs, temperature=0.0):
+    """Return the first bits, the last bits and the records, after legs of so many trials."""
+    moves, n, rng = problem.moves, problem.n_variables, np.random.default_rng(0)
+    walkers = Walkers.allocate(moves, n_walkers, device.private_rows)
+    walkers = walkers._replace(prices=device.upload(np.ones((n_walkers, 4))))
+    columns = np.array([temperature * moves.cost_scale, 0])
+    route = Route(np.arange(n, dtype=np.uint32), columns, exponentials(), np.zeros(n))
+    data, route = device.upload((moves.data, route))
+
+    def solutions(bits):
+        return unpack(np.ascontiguousarray(device.download(bits)), n).astype(int)
+
+    device.for_each(restart_body(moves.rules), n_walkers, data, walkers, n, new_key(rng))
+    first = solutions(walkers.bank.bits)
+    row = Row(n_walkers, 1, sum(legs), 0) if temperature else Row(n_walkers, 1, 0, sum(legs))
+    for n_trials in legs:
+        cursor, stretch = row.done % n, row.advance(n_trials, new_key(rng))
+        device.for_each(
+            walk_body(moves.rules), n_walkers, data, walkers, route, stretch, cursor, 0.0
+        )
+    ranks = device.download(walkers.record_ranks)[:, :2]
+    return first, solutions(walkers.bank.bits), solutions(walkers.record_bits), ranks
+
+
+def rank(problem, x):
+    violation, value = (each.item() for each in problem.measure(x[None]))
+    return violation, value if problem.sense == "min" else -value
+
+
+@pytest.mark.parametrize("kind", ["subset_sum", "knapsacks", "mmdp", "maxsat"])
+def test_a_cold_walk_takes_each_flip_that_is_no_worse(kind, opened):
+    problem = kinds.random_problem(kind, "integers", 72, seed=0)
+    first, last, _, _ = walk(problem, opened, 3, legs=[5, 100, 1, 50])
+    for x, reached in zip(first, last, strict=True):
+        for trial in range(156):
+            flipped = x ^ (np.arange(72) == trial % 72)
+            x = flipped if rank(problem, flipped) <= rank(problem, x) else x
+        assert reached.tolist() == x.tolist()
+
+
+@pytest.mark.parametrize("n", [6, 72, 2400])
+@pytest.mark.parametrize("kind", ["subset_sum", "knapsacks", "maxsat"])
+def test_a_record_holds_the_bits_of_its_rank_and_beats_both_ends(kind, n, opened):
+    problem = kinds.random_problem(kind, "integers", n, seed=1)
+    walked = walk(problem, opened, 40, legs=[n // 2, 3 * n + 1, 7, 20 * n], temperature=20)
+    for first, last, record, recorded in zip(*walked, strict=True):
+        assert rank(problem, record) == tuple(recorded)
+        assert rank(problem, record) <= min(rank(problem, first), rank(problem, last))
+
+
+def test_a_warm_walk_settles_into_boltzmanns_distribution(opened):
+    problem, temperature = MMDP(1), 0.3
+    _, last, _, _ = walk(problem, opened, 20_000, legs=[600], temperature=temperature)
+    every = naive.all_solutions(6)
+    weights = np.bincount(every.sum(axis=1), np.exp(problem.evaluate(every) / temperature))
+    shares = np.bincount(last.sum(axis=1)) / len(last)
+    assert shares == pytest.approx(weights / weights.sum(), abs=0.02)
