@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -38,6 +40,21 @@ def opened(device):
     """Each device in turn, ready for kernels."""
     with open_device(device, 2, Clock()) as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def imagined_gpu():
+    """Lets numba-cuda compile to PTX where there is no GPU."""
+    pytest.importorskip("numba_cuda")
+    if np.lib.NumpyVersion(np.__version__) >= "2.5.0":
+        pytest.skip("numba-cuda needs NumPy below 2.5")
+    card = SimpleNamespace(compute_capability=(9, 0))
+    with pytest.MonkeyPatch.context() as patch:
+        try:
+            count_gpus()
+        except RuntimeError:
+            patch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
+        yield
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ is covered as soon as a fit uses it.
 
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -51,11 +50,9 @@ class CompilingGpu(Gpu):
 
 
 @pytest.fixture(scope="module")
-def compiled():
+def compiled(imagined_gpu):
     """The PTX of each kernel that these fits launch, by function and signature."""
     with pytest.MonkeyPatch.context() as patch:
-        card = SimpleNamespace(compute_capability=HOPPER)
-        patch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
         patch.setattr(devices, "_gpu", lambda name, *others: CompilingGpu(*others))
         patch.setattr(CompilingGpu, "ptx", {}, raising=False)
         small = [kinds.random_problem("qubo", weights, 12, seed=0) for weights in kinds.WEIGHTS]

@@ -5,6 +5,7 @@ import math
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numba
@@ -138,14 +139,37 @@ def test_what_cannot_be_compiled_gets_a_short_message_with_the_line(function, re
 
 
 def sorts(x, weights):
-    return np.sort(x * weights)[-3:].sum()
+    count = 3
+    return np.sort(x * weights)[-count:].sum()
 
 
+def allocates(x, weights):
+    count = 1
+    return count * (x * weights).sum()
+
+
+def reading_from_outside(weights):
+    return lambda x, data: weights[x[0] + 7498 * x[1]]
+
+
+@pytest.mark.usefixtures("imagined_gpu")
+def test_why_a_function_compiles_for_the_cpu_alone():
+    def refusal(function):
+        with pytest.raises(TypeError) as caught:
+            BinaryProblem(function, 3, data=np.arange(3)).moves_on(SimpleNamespace(name="cuda:0"))
+        return str(caught.value)
+
+    assert BinaryProblem(ring, 40, data=TABLES).runs_on_gpu()
+    assert ":\n    return np.sort(" in refusal(sorts)
+    assert ":\n    return count * (x * weights)" in refusal(allocates)
+    assert "Pass these as data" in refusal(reading_from_outside(np.arange(7501)))
+    assert BinaryProblem(reading_from_outside(np.arange(7500)), 3).runs_on_gpu()
+
+
+@pytest.mark.usefixtures("imagined_gpu")
 def test_auto_takes_the_cpu_for_what_compiles_only_there(monkeypatch):
-    pytest.importorskip("numba_cuda")
     monkeypatch.setattr(method, "has_usable_gpu", lambda: True)
     problem = BinaryProblem(sorts, 300, data=np.arange(300), sense="max")
-    assert BinaryProblem(ring, 40, data=TABLES).runs_on_gpu()
     result = solve(problem, "auto", target=299 + 298 + 297)
     assert (result.device, result.stop_reason) == ("cpu", "target")
 
@@ -154,6 +178,8 @@ def test_auto_takes_the_cpu_for_what_compiles_only_there(monkeypatch):
 def test_a_gpu_takes_what_it_can_and_names_the_line_of_what_it_cannot():
     tables = np.tile(TABLES, (10, 1, 1))
     assert solve(BinaryProblem(ring, 400, data=tables, delta=ring_delta), "auto").device == "cuda:0"
+    largest = BinaryProblem(reading_from_outside(np.arange(7500)), 3, sense="max")
+    assert solve(largest, "cuda").best.value == 7499
     with pytest.raises(TypeError, match=r"(?s)cannot be compiled for a GPU.*np\.sort"):
         solve(BinaryProblem(sorts, 300, data=np.arange(300)), "cuda")
     with pytest.raises(ValueError, match="With compiled=False, device must be"):

@@ -1,6 +1,7 @@
 """Compiling a user's functions with numba."""
 
 import inspect
+import re
 import reprlib
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
@@ -14,14 +15,14 @@ from numba.extending import is_jitted
 
 from hysysopt.core.clock import compiling
 from hysysopt.problems.moves import Rules
-from hysysopt.problems.objectives.explaining import explained
+from hysysopt.problems.objectives import explaining
 from hysysopt.problems.objectives.rules import rules_for
 
 _BITS = types.Array(types.int8, 1, "C")
 _STRIDED_BITS = types.Array(types.int8, 1, "A")
 _OLDEST_GPU = 7, 5
-_CPU_CURE = "Rewrite that line, or pass compiled=False to run any Python on the CPU."
-_GPU_CURE = "A GPU takes plain loops and no new arrays; device='auto' or 'cpu' takes the rest."
+# numba-cuda puts global arrays into the 64 KiB of constant memory, and only linking would object.
+_CONSTANT_BYTES = 60_000
 
 
 class Compiled:
@@ -57,22 +58,30 @@ class Compiled:
         with compiling():
             from numba import cuda
 
-            try:
-                for name, function in self._functions.items():
-                    with explained(function, f"{name} cannot be compiled for a GPU", _GPU_CURE):
-                        signature = self._signature(name, _STRIDED_BITS, self._data)
-                        cuda.compile_ptx(function, signature, device=True, cc=_OLDEST_GPU)
-            except TypeError as failure:
-                return str(failure)
+            ptx = ""
+            for name, function in self._functions.items():
+                signature = self._signature(name, _STRIDED_BITS, self._data)
+                try:
+                    ptx += cuda.compile_ptx(function, signature, device=True, cc=_OLDEST_GPU)[0]
+                except Exception as error:
+                    return explaining.for_gpu(error, function, name)
+        if sum(map(int, re.findall(r"\.const .*?\[(\d+)\]", ptx))) > _CONSTANT_BYTES:
+            return (
+                f"A GPU has room for {_CONSTANT_BYTES:,} bytes of the arrays that objective and "
+                "delta read from outside, and each use counts. Pass these as data."
+            )
         return None
 
     def _checked(self, name: str) -> Any:
         function = self._functions[name]
         compiled = _jit(function, boundscheck=True)
-        with compiling(), explained(function, f"{name} cannot be compiled", _CPU_CURE):
-            # The first is never called: it fails to compile if the function writes to either.
-            compiled.compile(self._signature(name, _read_only(_BITS), _read_only(self._data)))
-            compiled.compile(self._signature(name, _BITS, self._data))
+        try:
+            with compiling():
+                # The first is never called: it fails to compile if the function writes to either.
+                compiled.compile(self._signature(name, _read_only(_BITS), _read_only(self._data)))
+                compiled.compile(self._signature(name, _BITS, self._data))
+        except Exception as error:  # numba's errors have no common base.
+            raise TypeError(explaining.for_cpu(error, function, name)) from None
         returned = compiled.nopython_signatures[0].return_type
         if not isinstance(returned, types.Integer | types.Float | types.Boolean):
             raise TypeError(f"{name} must return one real number on every path; got {returned}.")

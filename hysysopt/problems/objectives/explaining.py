@@ -2,10 +2,10 @@
 
 import linecache
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import traceback
 from pathlib import Path
 from types import FunctionType
+from typing import Any
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 # The first pattern that numba's text matches gives the reason.
@@ -25,20 +25,35 @@ _REASONS = {
 }
 
 
-@contextmanager
-def explained(function: FunctionType, what: str, cure: str) -> Iterator[None]:
-    """Raise any error as a TypeError that quotes the user's line."""
-    try:
-        yield
-    except Exception as error:  # numba's errors have no common base.
-        text, code = _COLOURS.sub("", str(error)), function.__code__
-        file = code.co_filename
-        place = re.search(rf'{re.escape(Path(file).name)}(?:", line | \()(\d+)', text)
-        line = int(place[1]) if place else code.co_firstlineno
-        source = linecache.getline(file, line, function.__globals__).strip()
-        raise TypeError(
-            f"{what}. {file}, line {line}:\n    {source}\n{_reason(text)}\n{cure}"
-        ) from None
+def for_cpu(error: Exception, function: FunctionType, name: str) -> str:
+    """Return why a function did not compile for the CPU."""
+    text = _COLOURS.sub("", str(error))
+    return (
+        f"{name} cannot be compiled. {_place(error, function)}\n{_reason(text)}\n"
+        "Rewrite that line, or pass compiled=False to run any Python on the CPU."
+    )
+
+
+def for_gpu(error: Exception, function: FunctionType, name: str) -> str:
+    """Return why a function compiles for the CPU alone. numba would name its own internals."""
+    return (
+        f"{name} cannot be compiled for a GPU. {_place(error, function)}\n"
+        "A GPU makes no new arrays and lacks much of NumPy: write loops, with abs and math. "
+        "device='auto' or 'cpu' takes the function as it is."
+    )
+
+
+def _place(error: Exception, function: FunctionType) -> str:
+    file, line = function.__code__.co_filename, function.__code__.co_firstlineno
+    # numba-cuda leaves the line out of most messages, but its passes know where they stopped.
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        reached: Any = getattr(frame.f_locals.get("self"), "__dict__", {}).get("loc")
+        if getattr(reached, "filename", None) == file:
+            line = reached.line
+    if named := re.search(rf'{re.escape(Path(file).name)}(?:", line | \()(\d+)', str(error)):
+        line = int(named[1])
+    source = linecache.getline(file, line, function.__globals__).strip()
+    return f"{file}, line {line}:\n    {source}"
 
 
 def _reason(text: str) -> str:
