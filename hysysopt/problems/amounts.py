@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,12 @@ def keys_of(source: Any) -> list[Hashable] | None:
 
 def read_amounts(source: Any, name: str, keys: Sequence[Hashable] | None = None) -> NDArray[Any]:
     """Return a checked copy of a sequence, dict or Series; a labelled one in the order of keys."""
-    values = list(source.values()) if isinstance(source, Mapping) else source
+    values = source.values() if isinstance(source, Mapping) else source
+    if isinstance(values, ValuesView | Iterator):
+        values = list(values)
+    if terms.is_instance(source, "pandas", "Series") and source.hasnans:
+        label = source.index[source.isna()].tolist()[0]
+        raise ValueError(f"{name} must hold finite numbers; that of {label!r} is missing.")
     if getattr(values, "dtype", None) == np.float32:
         # As printed: in float64, the float32 nearest to 1234.56 is 1234.56005859375.
         values = np.asarray(values).astype(str).astype(float)

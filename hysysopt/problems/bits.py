@@ -1,7 +1,7 @@
 """What the problems over bits share."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hysysopt.core.cpu import Device
 from hysysopt.core.problem import Problem
 from hysysopt.problems.moves import Moves
+from hysysopt.problems.terms import is_instance
 
 MAX_VARIABLES = 10**8
 
@@ -27,6 +28,8 @@ class BitProblem(Problem):
 
     def as_stack(self, x: ArrayLike, name: str = "x") -> NDArray[np.int64]:
         expected = f"{name} must be {self.n_variables} bits, or a stack of such rows"
+        if is_instance(x, "pandas", "Series") and {*x.index} == {*self.labels}:
+            x = cast("Any", x).loc[list(self.labels)]
         try:
             array = np.asarray(x)
         except ValueError:

@@ -46,15 +46,7 @@ class Ising(QuadraticProblem):
         name: str | None = None,
         best_known: float | None = None,
     ) -> None:
-        J = {} if J is None else J
-        couplings = terms.from_any(J, "J")
-        on_diagonal = couplings.rows == couplings.columns
-        if couplings.weights[on_diagonal].any():
-            raise ValueError(
-                "J must have nothing on its diagonal: a spin times itself is 1, so add such a "
-                "term to offset, or to h if it is meant as a field."
-            )
-        both = _with_field(h, couplings, lists_all=not terms.is_pair_mapping(J))
+        both = J if isinstance(J, Terms) else _with_field(h, {} if J is None else J)
         super().__init__(both, offset, sense="min", name=name, best_known=best_known)
 
     def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
@@ -68,11 +60,16 @@ class Ising(QuadraticProblem):
         return couple(-2 * self._pairs, 2 * self._linear)
 
 
-def _with_field(h: Any, couplings: Terms, *, lists_all: bool) -> Terms:
-    """Return the couplings with the field on the diagonal.
-
-    ``lists_all`` says that J is a matrix or a graph, which names every variable.
-    """
+def _with_field(h: Any, J: Any) -> Terms:
+    """Return the couplings with the field on the diagonal."""
+    couplings = terms.from_any(J, "J")
+    if couplings.weights[couplings.rows == couplings.columns].any():
+        raise ValueError(
+            "J must have nothing on its diagonal: a spin times itself is 1, so add such a "
+            "term to offset, or to h if it is meant as a field."
+        )
+    # A matrix or a graph names every variable.
+    lists_all = not terms.is_pair_mapping(J)
     if isinstance(h, Mapping) or terms.is_instance(h, "pandas", "Series"):
         named, field = list(h.keys()), terms.as_weights([value for _, value in h.items()], "h")
     else:

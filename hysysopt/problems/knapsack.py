@@ -1,6 +1,6 @@
 """The 0-1 knapsack, with one capacity or several."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -34,8 +34,8 @@ class Knapsack(BitProblem):
     ----------
     values : sequence, dict or Series
     weights : sequence, dict, Series, matrix or DataFrame
-        None is negative. For several capacities, a matrix has a row for each capacity, and a
-        DataFrame a column for each. Labelled weights are matched to the values by label.
+        None is negative. For several capacities, a matrix, list or dict has a row for each
+        capacity, and a DataFrame a column for each. What is labelled is matched by label.
     capacity : number, or a sequence, dict or Series of them
     name : str, optional
     best_known : int or float, optional
@@ -57,13 +57,14 @@ class Knapsack(BitProblem):
         best_known: float | None = None,
     ) -> None:
         rows, capacities = _by_capacity(weights, capacity)
-        keys = keys_of(values) or keys_of(rows[0])
+        keys = next(filter(None, map(keys_of, [values, *rows])), None)
         gains = read_amounts(values, "values")
-        table = np.column_stack([read_amounts(row, "weights", keys) for row in rows])
-        if len(table) != len(gains):
+        columns = [read_amounts(row, "weights", keys) for row in rows]
+        if wrong := {len(column) for column in columns} - {len(gains)}:
             raise ValueError(
-                f"weights must have a number for each of the {len(gains)} values; got {len(table)}."
+                f"weights must have a number for each of the {len(gains)} values; got {min(wrong)}."
             )
+        table = np.column_stack(columns)
         labels, order = variables_for(keys, len(gains), "values")
         self._values, self._weights, self._capacities = gains[order], table[order], capacities
         for what, numbers in ("weights", self._weights), ("capacity", capacities):
@@ -127,9 +128,15 @@ class Knapsack(BitProblem):
 def _by_capacity(weights: Any, capacity: Any) -> tuple[list[Any], NDArray[Any]]:
     """Return the weights, as given, for each capacity; and the capacities."""
     names = None
-    if terms.is_instance(weights, "pandas", "DataFrame"):
-        names, rows = list(weights.columns), [column for _, column in weights.items()]
-    elif keys_of(weights) is None and terms.as_weights(weights, "weights").ndim == 2:
+    if terms.is_instance(weights, "pandas", "DataFrame") or (
+        isinstance(weights, Mapping) and _are_rows(weights.values())
+    ):
+        names, rows = list(weights.keys()), [row for _, row in weights.items()]
+    elif isinstance(weights, list | tuple) and _are_rows(weights):
+        rows = list(weights)
+        if all(getattr(row, "name", None) is not None for row in rows):
+            names = [row.name for row in rows]
+    elif keys_of(weights) is None and np.ndim(weights) == 2:
         rows = list(np.asarray(weights))
     else:
         rows = [weights]
@@ -141,6 +148,11 @@ def _by_capacity(weights: Any, capacity: Any) -> tuple[list[Any], NDArray[Any]]:
             f"of a DataFrame; got {len(capacities)}."
         )
     return rows, capacities
+
+
+def _are_rows(members: Iterable[Any]) -> bool:
+    first = next(iter(members), None)
+    return isinstance(first, Collection) and not isinstance(first, str)
 
 
 def _in_integers(weights: NDArray[Any], capacities: NDArray[Any]) -> tuple[Any, Any]:

@@ -83,6 +83,17 @@ class MaxCut(QuadraticProblem):
             raise ValueError(f"With n_nodes={n_nodes}, nodes are 0 to {nodes[-1]}; got {stray!r}.")
         return cls(found, name=name, best_known=best_known)
 
+    def to_networkx(self) -> Any:
+        """Return a ``networkx.Graph`` of the nodes, in order, and the edges that do not weigh 0."""
+        import networkx as nx
+
+        _, rows, columns, weights = self._terms()
+        heads, tails = (map(self.labels.__getitem__, ends.tolist()) for ends in (rows, columns))
+        graph = nx.Graph()
+        graph.add_nodes_from(self.labels)
+        graph.add_weighted_edges_from(zip(heads, tails, weights.tolist(), strict=True))
+        return graph
+
     def identity(self, x: NDArray[Any]) -> bytes:
         """A cut and its mirror image are one solution."""
         return super().identity(x ^ x[0])

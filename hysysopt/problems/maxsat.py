@@ -1,9 +1,9 @@
 """Weighted MaxSAT with hard clauses."""
 
 import reprlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.compiling import inline
-from hysysopt.problems.amounts import check_total, fixed_point, row_sums
+from hysysopt.problems.amounts import check_total, fixed_point, keys_of, read_amounts, row_sums
 from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
 from hysysopt.problems.moves import (
     Groups,
@@ -39,8 +39,9 @@ class MaxSAT(BitProblem):
     Parameters
     ----------
     clauses : iterable of clauses
-    weights : sequence of numbers, optional
-        One for each of ``clauses``, and none negative. By default each is 1.
+    weights : sequence, dict or Series, optional
+        One for each of ``clauses``, by label if both have labels. None is negative. By default
+        each is 1.
     hard : iterable of clauses, optional
         A solution is feasible only if it satisfies all of these.
     n_variables : int, optional
@@ -67,6 +68,8 @@ class MaxSAT(BitProblem):
     ) -> None:
         (checks.whole(1, MAX_VARIABLES) | checks.NONE).check("n_variables", n_variables)
         largest = int(n_variables or MAX_VARIABLES)
+        if keys_of(weights):
+            weights = read_amounts(weights, "weights", keys_of(clauses))
         soft_lengths, soft = _literals_of(clauses, "clauses", largest)
         hard_lengths, strict = _literals_of(hard, "hard", largest)
         lengths, literals = np.append(soft_lengths, hard_lengths), np.append(soft, strict)
@@ -109,6 +112,13 @@ class MaxSAT(BitProblem):
         matters = (np.diff(self._clauses.indptr)[:n_soft] > 0) & (self._weights > 0)
         return not (self._unsatisfied(x[None])[0, :n_soft] & matters).any()
 
+    def _soft_and_hard(self) -> tuple[list[list[int]], list[list[int]]]:
+        """Return the clauses as lists of literals."""
+        variables, is_positive = np.divmod(self._clauses.indices, 2)
+        literals = ((variables + 1) * (2 * is_positive - 1)).tolist()
+        clauses = [literals[start:end] for start, end in pairwise(self._clauses.indptr.tolist())]
+        return clauses[: len(self._weights)], clauses[len(self._weights) :]
+
     def _unsatisfied(self, stack: NDArray[Any]) -> NDArray[np.bool_]:
         holds = np.stack([stack == 0, stack == 1], axis=-1).reshape(len(stack), -1)
         return ~(self._clauses @ holds.T).T
@@ -129,8 +139,9 @@ class MaxSAT(BitProblem):
 def _literals_of(clauses: Any, name: str, largest: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the length of each clause, and all their literals in a row."""
     expected = f"{name} must be lists of literals, such as [[1, -2], [2, 3]]"
+    listed = clauses.values() if isinstance(clauses, Mapping) else clauses
     try:
-        lists = [list(clause) for clause in clauses]
+        lists = [list(clause) for clause in listed]
     except TypeError:
         raise TypeError(f"{expected}; got {reprlib.repr(clauses)}.") from None
     literals = as_weights(list(chain.from_iterable(lists)), name)
@@ -226,14 +237,16 @@ def _apply(data: _Data, state: State, i: int) -> None:
 def _rise(
     data: _Data, state: State, prices: Any, i: int, more_violation: Any, more_cost: Any
 ) -> Any:
-    return more_cost + (prices[0] * data.price * more_violation if more_violation else 0.0)
+    """A price above 1 fades the soft clauses: dearer hard ones would only freeze."""
+    if data.n_soft == data.costs.size:
+        return more_cost + 0.0
+    return (more_cost + prices[0] * data.price * more_violation) / max(prices[0], 1.0)
 
 
 @inline
 def _reprice(data: _Data, state: State, prices: Any, violation: Any, share: float) -> None:
-    """No dearer than at first: that would only freeze a formula that is hard to satisfy."""
     if data.n_soft < data.costs.size:
-        prices[0] = repriced(prices[0], violation > 0, _REPRICING, 1.0)
+        prices[0] = repriced(prices[0], violation > 0, _REPRICING, 100.0)
 
 
 _RULES = Rules(_load, _trial, _apply, _rise, _reprice)

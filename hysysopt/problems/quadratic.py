@@ -83,6 +83,12 @@ class QuadraticProblem(BitProblem):
         differ = anchored[graph.owners()] != anchored[graph.neighbours]
         return np.array_equal(differ, graph.weights < 0)
 
+    def _terms(self) -> Terms:
+        """Return the terms that are not 0: the linear ones, then each pair once, in order."""
+        own, pairs = np.flatnonzero(self._linear), self._pairs.tocoo()
+        rows, columns = np.append(own, pairs.row), np.append(own, pairs.col)
+        return Terms(self._labels, rows, columns, np.append(self._linear[own], pairs.data))
+
     def _paired(self, left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
         """Return ``sum(pairs[i, j] * left[i] * right[j])`` for each row of two stacks."""
         return np.multiply(left, (self._pairs @ right.T).T, order="C").sum(axis=1)

@@ -56,6 +56,8 @@ class SubsetSum(BitProblem):
         if np.ndim(capacity):
             raise ValueError("capacity must be one number; Knapsack takes several.")
         self._decimals = int(decimals or 0)
+        for what, given in ("weights", weights), ("capacity", capacity):
+            _check_precision(given, what, self._decimals)
         self._weights = self._in_units(amounts[order], "weights")
         self._capacity = self._in_units(read_amounts([capacity], "capacity"), "capacity").item()
         check_total(np.append(self._weights, self._capacity), "weights and capacity")
@@ -126,7 +128,21 @@ class SubsetSum(BitProblem):
         return list(compress(self.labels, x))
 
     def _content(self) -> tuple[Any, ...]:
-        return self._weights, self._capacity, self._decimals
+        """Decimals that are 0 throughout make no other problem."""
+        units, decimals = np.append(self._weights, self._capacity), self._decimals
+        while decimals and not (units % 10).any():
+            units, decimals = units // 10, decimals - 1
+        return units, decimals
+
+
+def _check_precision(amounts: Any, name: str, decimals: int) -> None:
+    if getattr(amounts, "dtype", None) == np.float32:
+        largest = np.abs(np.asarray(amounts)).max()
+        if np.spacing(largest) > 10.0**-decimals:
+            raise ValueError(
+                f"{name} is float32, which cannot hold {decimals} decimals of an amount like "
+                f"{largest}. Load the amounts as float64."
+            )
 
 
 class _Data(NamedTuple):

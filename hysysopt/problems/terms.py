@@ -143,6 +143,8 @@ def _from_frame(frame: Any, name: str) -> Terms:
 
 def from_any(source: Any, name: str) -> Terms:
     """Return the terms of a networkx graph, a dict of pairs or a matrix."""
+    if isinstance(source, Terms):
+        return source
     if is_graph(source):
         return from_graph(source, "weight", name)
     if is_pair_mapping(source):

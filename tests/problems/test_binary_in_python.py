@@ -84,3 +84,8 @@ def test_a_function_may_scribble_on_its_x():
 
     best = HySySOptimizer(max_evaluations=300, random_state=0).fit(problem_of(scribbles)).best_
     assert best.x.tolist() == WANTED.tolist()
+
+
+def test_an_integer_that_a_float_would_round_is_refused():
+    with pytest.raises(ValueError, match="round integers above"):
+        HySySOptimizer().fit(BinaryProblem(lambda x, _: 2**60 + int(x.sum()), 3, compiled=False))

@@ -65,3 +65,16 @@ def test_the_search_stops_at_dantzigs_bound():
 def test_bad_input(values, weights, capacity, message):
     with pytest.raises(ValueError, match=message):
         Knapsack(values, weights, capacity)
+
+
+@pytest.mark.parametrize("collect", [list, lambda rows: {row.name: row for row in rows}])
+def test_rows_of_weights_and_their_capacities_are_matched_by_label(collect):
+    kg, litres = pd.Series({"b": 1, "a": 9}, name="kg"), pd.Series({"a": 1, "b": 2}, name="l")
+    bag = Knapsack({"a": 10, "b": 1}, collect([kg, litres]), {"l": 9, "kg": 5})
+    assert bag == Knapsack({"a": 10, "b": 1}, [[9, 1], [1, 2]], [5, 9])
+    with pytest.raises(ValueError, match="same labels"):
+        Knapsack({"a": 10, "c": 1}, collect([kg, litres]), [5, 9])
+
+
+def test_a_solution_in_a_series_is_matched_by_label():
+    assert Knapsack({"a": 10, "b": 1}, [1, 1], 2).evaluate(pd.Series({"b": 1, "a": 0})) == 1

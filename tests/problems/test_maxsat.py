@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from hysysopt import HySySOptimizer, MaxSAT
+from tests import naive
 
 
 def solve(problem, device="cpu"):
@@ -53,3 +55,20 @@ def test_a_clause_of_more_literals_than_a_byte_counts(device):
 def test_bad_input(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         MaxSAT(**arguments)
+
+
+@pytest.mark.parametrize("labelled", [dict, pd.Series])
+def test_labelled_weights_are_matched_to_labelled_clauses(labelled):
+    formula = MaxSAT(labelled({"a": [1], "b": [-1]}), labelled({"b": 5, "a": 1}))
+    assert formula.evaluate([[0], [1]]).tolist() == [1, 5]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 6])
+def test_soft_clauses_do_not_hide_the_few_feasible_solutions(seed, device):
+    rng, n, hard = np.random.default_rng(seed), 150, []
+    planted = rng.integers(0, 2, n)
+    while len(hard) < 4.2 * n:
+        clause = (rng.choice(n, 3, replace=False) + 1) * rng.choice([-1, 1], 3)
+        hard += [clause] * naive.holds(clause, planted)
+    formula = MaxSAT([[-v] for v in range(1, n + 1)], rng.integers(1, 100, n), hard=hard)
+    assert HySySOptimizer(random_state=0, device=device).fit(formula).best_.feasible

@@ -88,3 +88,17 @@ def test_the_papers_fitness_is_the_room_left_or_else_the_whole_sum():
 def test_bad_input(amounts, capacity, decimals, message):
     with pytest.raises((ValueError, TypeError), match=message):
         SubsetSum(amounts, capacity, decimals=decimals)
+
+
+def test_float32_that_has_lost_its_cents_is_refused():
+    with pytest.raises(ValueError, match="float32, which cannot hold 2 decimals"):
+        SubsetSum(np.float32([200000.01, 1]), 200000.01, decimals=2)
+
+
+def test_a_missing_amount_is_named():
+    with pytest.raises(ValueError, match="that of 'b' is missing"):
+        SubsetSum(pd.Series({"a": 1, "b": None}), 3)
+
+
+def test_the_values_of_a_dict_are_amounts():
+    assert SubsetSum({"a": 1, "b": 2}.values(), 3) == SubsetSum([1, 2], 3)

@@ -35,10 +35,11 @@ def check_delta(
             after = objective(x)
             if not _agrees(claimed, before, after, rounding):
                 x[i] ^= 1
+                cure = "" if math.isfinite(after) else " For such a flip, return NaN."
                 raise ValueError(
                     f"delta must return the new value minus the old. For i = {i} it returns "
                     f"{claimed}, but inverting x[{i}] takes the objective from {before} to "
-                    f"{after}, a change of {after - before}. Here x is {_shown(x)}."
+                    f"{after}, a change of {after - before}.{cure} Here x is {_shown(x)}."
                 )
             before = after
 

@@ -18,6 +18,7 @@ _REASONS = {
     r"Untyped global name '(\w+)'": (
         r"numba does not know \1; if that is your function, give it @numba.njit."
     ),
+    r"getitem\(Tuple\(\)|tuple index out of range": "data has no such item; was data= given?",
     r"yield in a closure": "numba has no generator expressions: write a loop.",
     r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'": r"numba has no \2.\1.",
     r">>> (.{1,150})": r"numba has no \1.",

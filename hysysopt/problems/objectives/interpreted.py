@@ -6,8 +6,9 @@ So the same compiled search serves them, and is cached on disk like that of any 
 import ctypes
 import math
 from collections.abc import Callable
+from decimal import Decimal
 from functools import lru_cache
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -83,8 +84,14 @@ class Bridge:
 
 def _checked(value: Any, name: str) -> float:
     is_scalar_array = isinstance(value, np.ndarray) and not value.ndim
-    if not isinstance(value[()] if is_scalar_array else value, Real | np.bool_):
+    value = value[()] if is_scalar_array else value
+    if not isinstance(value, Real | Decimal | np.bool_):
         raise TypeError(f"{name} must return one real number; got {type(value).__name__}.")
+    if isinstance(value, Integral) and abs(int(value)) > 2**53:
+        raise ValueError(
+            f"{name} returned {value}, but with compiled=False values are floats, which round "
+            "integers above 2**53. Return a float to accept that."
+        )
     return float(value)
 
 
