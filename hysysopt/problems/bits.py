@@ -1,10 +1,10 @@
 """What the problems over bits share."""
 
 from abc import abstractmethod
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from hysysopt.core.cpu import Device
 from hysysopt.core.problem import Problem
@@ -26,10 +26,10 @@ class BitProblem(Problem):
         """Return that form for one fit, or raise an error if it cannot run on the device."""
         return self.moves
 
-    def as_stack(self, x: ArrayLike, name: str = "x") -> NDArray[np.int64]:
+    def as_stack(self, x: Any, name: str = "x") -> NDArray[np.int64]:
         expected = f"{name} must be {self.n_variables} bits, or a stack of such rows"
         if is_instance(x, "pandas", "Series") and {*x.index} == {*self.labels}:
-            x = cast("Any", x).loc[list(self.labels)]
+            x = x.loc[list(self.labels)]
         try:
             array = np.asarray(x)
         except ValueError:

@@ -1,0 +1,161 @@
+"""Posing a MaxCut, a QUBO or an Ising model as one of the other two."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hysysopt.core import checks
+from hysysopt.core.problem import Problem
+from hysysopt.problems.ising import Ising
+from hysysopt.problems.maxcut import MaxCut
+from hysysopt.problems.quadratic import QuadraticProblem
+from hysysopt.problems.qubo import QUBO
+from hysysopt.problems.terms import Terms
+
+# Sums of quarters are exact in float64 up to here.
+_LARGEST_WITH_FRACTIONS = 2**49
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A problem in another form, and the way back. `convert` makes one.
+
+    For every x, ``source.evaluate(to_source(x))`` is ``sign * problem.evaluate(x) + offset``.
+
+    Attributes
+    ----------
+    problem, source : MaxCut, QUBO or Ising
+    sign : {1, -1}
+        -1 where the two differ in sense: a cut is always maximised, and an energy minimised.
+    offset : int or float
+        0 unless ``problem`` is a MaxCut, which has no offset of its own.
+    """
+
+    problem: QuadraticProblem
+    source: QuadraticProblem
+    sign: int = 1
+    offset: float = 0
+
+    def to_source(self, x: ArrayLike) -> NDArray[np.int64]:
+        """Return the source's solution for one of ``problem``, or a stack for a stack."""
+        stack, n = self.problem.as_stack(x), self.source.n_variables
+        if self.problem.n_variables > n:
+            stack = stack[:, :n] ^ stack[:, n:]
+        return stack if np.ndim(x) == 2 else stack[0]
+
+    def from_source(self, x: ArrayLike) -> NDArray[np.int64]:
+        """Return the solution of ``problem`` for one of the source, or a stack for a stack."""
+        n_added = self.problem.n_variables - self.source.n_variables
+        stack = np.pad(self.source.as_stack(x), ((0, 0), (0, n_added)))
+        return stack if np.ndim(x) == 2 else stack[0]
+
+    def source_value(self, value: Any) -> Any:
+        """Return what a value of ``problem`` is in the source's terms."""
+        return self.sign * value + self.offset
+
+
+def convert(problem: Problem, kind: str) -> Conversion:
+    """Pose a MaxCut, QUBO or Ising problem as another of these, with its labels and name.
+
+    A QUBO keeps the value of every solution. So does an Ising model, but negated if the source is
+    maximised. A MaxCut also leaves out the offset, and gains a last node if there is a field.
+
+    Parameters
+    ----------
+    problem : MaxCut, QUBO or Ising
+    kind : {"maxcut", "qubo", "ising"}
+
+    Examples
+    --------
+    >>> as_cut = convert(QUBO([[1, 0], [-4, 1]], offset=10), "maxcut")
+    >>> value = as_cut.problem.evaluate([0, 0, 1])
+    >>> as_cut.to_source([0, 0, 1]).tolist(), as_cut.source_value(value)
+    ([1, 1], 8)
+    """
+    checks.one_of(*_KINDS).check("kind", kind.lower() if isinstance(kind, str) else kind)
+    if not isinstance(problem, QuadraticProblem):
+        raise TypeError(
+            f"Only MaxCut, QUBO and Ising convert into each other; got {type(problem).__name__}."
+        )
+    target, build = _KINDS[kind.lower()]
+    if isinstance(problem, target):
+        return Conversion(problem, problem)
+    graph = problem.couplings
+    owners, n = graph.owners(), problem.n_variables
+    edges = Terms(range(n + 1), owners, graph.neighbours, graph.weights)
+    at_zero = problem.evaluate(np.zeros(n, bool))
+    return build(problem, edges.where(owners < graph.neighbours), at_zero)
+
+
+# Each builder takes the value as ``at_zero`` plus, over the edges whose ends differ, their weights
+# divided by ``source.cost_scale``. The last node is the anchor, whose bit is 0.
+
+
+def _as_maxcut(source: QuadraticProblem, edges: Terms, at_zero: float) -> Conversion:
+    sign = 1 if source.sense == "max" else -1
+    has_field = (edges.columns == source.n_variables).any()
+    graph = edges._replace(
+        labels=_with_anchor(source._labels) if has_field else source._labels,
+        weights=_divided(edges.weights, sign * source.cost_scale),
+    )
+    cut = MaxCut(graph, **_description(source, sign, at_zero))
+    return Conversion(cut, source, sign, at_zero)
+
+
+def _as_qubo(source: QuadraticProblem, edges: Terms, at_zero: float) -> Conversion:
+    # (x[i] != x[j]) = x[i] + x[j] - 2 x[i] x[j]
+    edges = edges._replace(weights=_divided(edges.weights, source.cost_scale))
+    _, rows, columns, weights = edges.where(edges.columns < source.n_variables)
+    Q = Terms(
+        source._labels,
+        np.concatenate([edges.rows, columns, rows]),
+        np.concatenate([edges.rows, columns, columns]),
+        np.concatenate([edges.weights, weights, -2 * weights]),
+    )
+    qubo = QUBO(Q, offset=at_zero, sense=source.sense, **_description(source, 1, 0))
+    return Conversion(qubo, source)
+
+
+def _as_ising(source: QuadraticProblem, edges: Terms, at_zero: float) -> Conversion:
+    # (x[i] != x[j]) = (1 - s[i] s[j]) / 2, and the anchor's spin is -1.
+    sign = 1 if source.sense == "min" else -1
+    halves = _divided(edges.weights, 2 * sign * source.cost_scale, at_zero)
+    is_field = edges.columns == source.n_variables
+    columns = np.where(is_field, edges.rows, edges.columns)
+    both = Terms(source._labels, edges.rows, columns, np.where(is_field, halves, -halves))
+    offset = sign * at_zero + halves.sum().item()
+    ising = Ising(None, both, offset=offset, **_description(source, sign, 0))
+    return Conversion(ising, source, sign)
+
+
+def _divided(weights: NDArray[Any], divisor: int, offset: float = 0) -> NDArray[Any]:
+    """Divide by a power of two. Integers stay integers if they can, and are never rounded."""
+    if weights.dtype.kind == "i":
+        if not (weights % divisor).any():
+            return weights // divisor
+        if np.abs(weights / divisor).sum() + abs(offset) >= _LARGEST_WITH_FRACTIONS:
+            raise ValueError(
+                "This conversion gives fractions, which are not exact for integers that add up to "
+                "2**49 or more. Multiply the weights by 4 first."
+            )
+    return weights / divisor
+
+
+def _with_anchor(labels: Sequence[Hashable]) -> Sequence[Hashable]:
+    if isinstance(labels, range):
+        return range(len(labels) + 1)
+    anchor = "anchor"
+    while anchor in labels:
+        anchor += "_"
+    return (*labels, anchor)
+
+
+def _description(source: QuadraticProblem, sign: int, offset: float) -> dict[str, Any]:
+    known = source.best_known
+    return {"name": source.name, "best_known": None if known is None else sign * (known - offset)}
+
+
+_KINDS = {"maxcut": (MaxCut, _as_maxcut), "qubo": (QUBO, _as_qubo), "ising": (Ising, _as_ising)}
