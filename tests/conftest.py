@@ -64,3 +64,15 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public instances are absent")
     return folder
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Saves text or bytes as they are, and returns the path."""
+
+    def save(content, name="file"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save

@@ -15,6 +15,7 @@ SHARED = (
     "device='auto', n_threads=None, warm_start=False, random_state=None, verbose=0, callback=None"
 )
 DESCRIPTION = "name=None, best_known=None"
+SEED = "random_state=None"
 SIGNATURES = {
     "HySySOptimizer": f"*, {SHARED}, cell='anneal', row_growth='exponential', n_columns='auto', "
     "temperature_range='auto', population_size=5, crossover='partition', crossover_rate=1.0, "
@@ -32,6 +33,7 @@ SIGNATURES = {
     "MaxCut.is_feasible": "self, x",
     "MaxCut.decode": "self, x",
     "MaxCut.replicates": "self, n",
+    "MaxCut.to_networkx": "self",
     "QUBO": f"Q, *, offset=0, sense='min', {DESCRIPTION}",
     "Ising": f"h, J, *, offset=0, {DESCRIPTION}",
     "SubsetSum": f"weights, capacity, *, decimals=None, {DESCRIPTION}",
@@ -45,11 +47,43 @@ SIGNATURES = {
     "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
     "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>",
     "load_gset": "name",
-    "read": "path, format=None",
+    "read": "path, format=None, *, index=None, sense=None, column=None, label_column=None, "
+    "capacity=None, decimal=None",
+    "write": "problem, path, format=None",
+    "convert": "problem, kind",
+    "Conversion": "problem, source, sign=1, offset=0",
+    "Conversion.to_source": "self, x",
+    "Conversion.from_source": "self, x",
+    "Conversion.source_value": "self, value",
+    "make_maxcut": "n_nodes, family='random', *, density=None, degree=None, n_rows=None, "
+    f"weights='one', {SEED}",
+    "make_planted_maxcut": f"n_nodes, *, degree=10, loop_length=5, {SEED}",
+    "make_khuri_maxcut": f"n_nodes, *, density=None, shuffle=False, {SEED}",
+    "make_qubo": f"n_variables, *, density=0.1, max_weight=100, {SEED}",
+    "make_subset_sum": f"n_items, *, max_weight=10000, {SEED}",
+    "make_knapsack": f"n_items, *, correlation='none', fill=0.5, max_weight=1000, {SEED}",
+    "make_maxsat": "n_variables, n_clauses=None, *, clause_length=3, max_weight=1, "
+    f"planted=False, {SEED}",
+    "make_mmdp": f"k, *, shuffle=False, {SEED}",
 }
+READING = "--format --index --sense --column --label-column --capacity --decimal"
+SAVING = "--seed --output --to --format"
 OPTIONS = {
-    "solve": "instance --time-limit --max-evaluations --target --seed --device --threads "
-    "--format --output --json"
+    "solve": f"instance {READING} --time-limit --max-evaluations --target --seed --device "
+    "--threads --output --json",
+    "generate": "",
+    "convert": f"instance --from {READING} output --to --as",
+    "info": f"instance {READING}",
+    "list": "",
+    "verify": f"instance {READING} solution",
+    "maxcut": f"n_nodes --family --density --degree --n-rows --weights {SAVING}",
+    "planted-maxcut": f"n_nodes --degree --loop-length {SAVING}",
+    "khuri-maxcut": f"n_nodes --density --shuffle {SAVING}",
+    "qubo": f"n_variables --density --max-weight {SAVING}",
+    "subset-sum": f"n_items --max-weight {SAVING}",
+    "knapsack": f"n_items --correlation --fill --max-weight {SAVING}",
+    "maxsat": f"n_variables --n-clauses --clause-length --max-weight --planted {SAVING}",
+    "mmdp": f"k --shuffle {SAVING}",
 }
 PUBLIC = {name: getattr(each, name) for each in (hysysopt, datasets) for name in each.__all__}
 
@@ -69,5 +103,6 @@ def test_a_signature(name):
 
 
 def test_the_commands_and_their_options():
-    found = {name: " ".join(p.opts[0] for p in each.params) for name, each in main.commands.items()}
-    assert found == OPTIONS
+    commands = main.commands | main.commands["generate"].commands
+    found = {name: [o for p in each.params for o in p.opts] for name, each in commands.items()}
+    assert found == {name: options.split() for name, options in OPTIONS.items()}

@@ -2,13 +2,20 @@
 
 import atexit
 import gc
+import io
+import sys
 import warnings
 from typing import Any
 
 import click
 
 from hysysopt import __version__
+from hysysopt.cli.catalogue import catalogue
+from hysysopt.cli.convert import convert
+from hysysopt.cli.generate import generate
+from hysysopt.cli.info import info
 from hysysopt.cli.solve import solve
+from hysysopt.cli.verify import verify
 
 __all__ = ["main"]
 
@@ -19,6 +26,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
+                warnings.simplefilter("default", UserWarning)
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except (click.exceptions.Exit, click.Abort, BrokenPipeError):
@@ -42,6 +50,10 @@ def main() -> None:
     """Solve hard optimisation problems by hybrid systolic search, on the GPU or the CPU."""
     # Collecting numba's objects on the way out would take half a second.
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label may have letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
-main.add_command(solve)
+for _command in solve, generate, convert, info, catalogue, verify:
+    main.add_command(_command)

@@ -1,25 +1,123 @@
-"""The INSTANCE argument: a catalogue name, or a file."""
+"""The INSTANCE argument and its options, and where an instance is saved."""
 
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from hysysopt.core.saving import check_writable
 
 if TYPE_CHECKING:
     from hysysopt.core.problem import Problem
 
+STREAM = "-"
+Command = Callable[..., None]
 
-def load_instance(instance: str, format: str | None) -> "Problem":
-    """Return the named graph, or else the problem in that file. ``./G1`` is always a file."""
-    from hysysopt.datasets import gset, load_gset, read
 
-    if instance.upper() in gset.recipes() and format is None:
-        problem = load_gset(instance)
-        if not Path(instance).is_file():
-            return problem
+def number(text: str) -> int | float:
+    """Read a number, and keep an integer exact."""
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        return float(text)
+    raise ValueError(f"expected a number such as 5, 0.5 or 1e8; got {text!a}.")
+
+
+_READING: dict[str, dict[str, Any]] = {
+    "index": {"type": int, "help": "Which instance of a file of several, from 0."},
+    "sense": {"type": click.Choice(["min", "max"]), "help": "For a QUBO, if not its format's."},
+    "column": {"metavar": "NAME", "help": "A table's column of amounts or weights."},
+    "label_column": {"metavar": "NAME", "help": "A table's column of labels for the amounts."},
+    "capacity": {
+        "type": number,
+        "help": "Make a table of amounts a subset sum with this capacity.",
+    },
+    "decimal": {"type": click.Choice([".", ","]), "help": "A table's decimal mark, if unclear."},
+}
+
+
+class Source(NamedTuple):
+    """A catalogue name, a file or standard input, with the options for reading it."""
+
+    instance: str
+    format: str | None
+    options: dict[str, Any]
+
+    def load(self) -> "Problem":
+        """Return the named graph, or else the problem in that file. ``./G1`` is always a file."""
+        from hysysopt.datasets import files, gset
+
+        instance, format, options = self
+        if instance == STREAM:
+            return files.from_bytes(sys.stdin.buffer.read(), Path("stdin"), format, **options)
+        is_named = instance.upper() in gset.recipes()
+        if is_named and not Path(instance).is_file():
+            if format or any(value is not None for value in options.values()):
+                raise ValueError(f"{instance} is no file, so the options for reading do not apply.")
+            return gset.load_gset(instance)
+        if not instance or not Path(instance).exists():
+            raise ValueError(
+                f"INSTANCE must be a file, or one of {gset.NAMES_IN_WORDS}; got {instance!r}."
+            )
+        problem = files.read(instance, format, **options)
         # A file of the same name wins, but a true copy keeps its best-known value.
-        in_file = read(instance)
-        return problem if problem.same_content(in_file) else in_file
-    if not instance or not Path(instance).exists():
-        raise ValueError(
-            f"INSTANCE must be a file, or one of {gset.NAMES_IN_WORDS}; got {instance!r}."
+        named = gset.load_gset(instance) if is_named else problem
+        return named if is_named and named.same_content(problem) else problem
+
+    def check_output(self, output: str, called: str) -> None:
+        """Refuse an output that is the input, or that cannot be written."""
+        if output == STREAM:
+            return
+        with suppress(OSError):
+            own = (
+                os.fstat(sys.stdin.fileno())
+                if self.instance == STREAM
+                else Path(self.instance).stat()
+            )
+            if Path(output).is_file() and os.path.samestat(own, Path(output).stat()):
+                raise ValueError(f"{called} must not be the instance itself; got {output!r}.")
+        check_writable(Path(output))
+
+
+def reads_instance(*format_flags: str, metavar: str = "INSTANCE") -> Callable[[Command], Command]:
+    """Give a command the instance and the options for reading it, as its first argument."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_source(instance: str, format: str | None, **given: Any) -> None:
+            command(Source(instance, format, {key: given.pop(key) for key in _READING}), **given)
+
+        decorators = [
+            click.argument("instance", metavar=metavar),
+            click.option(
+                *format_flags, "format", metavar="FORMAT", help="The file's format, if ambiguous."
+            ),
+            *(click.option(f"--{key.replace('_', '-')}", **how) for key, how in _READING.items()),
+        ]
+        decorated: Command = with_source
+        for decorator in reversed(decorators):
+            decorated = decorator(decorated)
+        return decorated
+
+    return decorate
+
+
+def save(problem: "Problem", output: str, format: str | None) -> None:
+    """Write a file or standard output, and give the best-known value if the format drops it."""
+    from hysysopt.datasets import files
+
+    chosen = files.format_for(problem, Path(output), format)
+    if output == STREAM:
+        click.echo(files.to_bytes(problem, chosen), nl=False)
+    else:
+        files.write(problem, output, chosen.name)
+    if problem.best_known is not None and chosen.name != "json":
+        click.echo(
+            f"Note: the best-known value is {problem.best_known}. Only the format 'json' keeps it.",
+            err=True,
         )
-    return read(instance, format)

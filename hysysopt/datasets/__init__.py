@@ -1,6 +1,25 @@
-"""Instances: named benchmarks, and files."""
+"""Instances: named benchmarks, generators, files, and conversions between kinds."""
 
-from hysysopt.datasets.files import read
+from hysysopt.datasets.files import read, write
+from hysysopt.datasets.generators.classic import make_knapsack, make_maxsat, make_qubo
+from hysysopt.datasets.generators.graphs import make_maxcut
+from hysysopt.datasets.generators.paper import make_khuri_maxcut, make_mmdp, make_subset_sum
+from hysysopt.datasets.generators.planted import make_planted_maxcut
 from hysysopt.datasets.gset import load_gset
+from hysysopt.problems.conversion import Conversion, convert
 
-__all__ = ["load_gset", "read"]
+__all__ = [
+    "Conversion",
+    "convert",
+    "load_gset",
+    "make_khuri_maxcut",
+    "make_knapsack",
+    "make_maxcut",
+    "make_maxsat",
+    "make_mmdp",
+    "make_planted_maxcut",
+    "make_qubo",
+    "make_subset_sum",
+    "read",
+    "write",
+]

@@ -1,6 +1,7 @@
 """The Gset graphs and K2000, generated from the recipes that made them."""
 
 import csv
+import math
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
@@ -28,6 +29,18 @@ def recipes() -> dict[str, dict[str, str]]:
     return {row["name"]: row for row in csv.DictReader(lines)}
 
 
+def n_nodes_of(recipe: dict[str, str]) -> int:
+    """Return the size of a recipe's graph, without building it."""
+    sizes = recipe["arguments"].split()[: 2 if recipe["family"] == "torus" else 1]
+    return math.prod(map(int, sizes))
+
+
+def in_words(recipe: dict[str, str]) -> str:
+    """Return the family and the weights, as `make_maxcut` names them."""
+    family = {"torus": "toroidal", "planar2": "planar"}.get(recipe["family"], recipe["family"])
+    return f"{family}, weights {'pm1' if recipe['sign_seed'] else 'one'}"
+
+
 def load_gset(name: str) -> MaxCut:
     """Return one of the 71 Gset graphs, or K2000, with ``best_known`` set. Nothing is downloaded.
 
@@ -49,10 +62,9 @@ def load_gset(name: str) -> MaxCut:
         raise ValueError(f"name must be {NAMES_IN_WORDS}; got {name!r}.")
     arguments = [int(argument) for argument in recipe["arguments"].split()]
     edges = _FAMILIES[recipe["family"]](*arguments)
-    n_nodes = arguments[0] * arguments[1] if recipe["family"] == "torus" else arguments[0]
     if recipe["sign_seed"]:
         weights = families.signs(len(edges), int(recipe["sign_seed"]))
     else:
         weights = np.ones(len(edges), np.int64)
-    graph = Terms(range(n_nodes), edges[:, 0], edges[:, 1], weights)
+    graph = Terms(range(n_nodes_of(recipe)), edges[:, 0], edges[:, 1], weights)
     return MaxCut(graph, name=recipe["name"], best_known=int(recipe["best_known"]))

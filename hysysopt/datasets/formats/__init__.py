@@ -1,1 +1,41 @@
 """File formats, one a file."""
+
+from hysysopt.datasets.formats import (
+    biqmac,
+    cnf,
+    coo,
+    dimacs,
+    graphs,
+    knapsack,
+    mtx,
+    native,
+    orlib,
+    qbsolv,
+    rudy,
+    subset_sum,
+    tables,
+)
+
+# The first that holds a kind is the usual one for it.
+FORMATS = {
+    each.name: each
+    for each in (
+        rudy.FORMAT,
+        dimacs.FORMAT,
+        mtx.FORMAT,
+        graphs.GRAPHML,
+        graphs.GML,
+        qbsolv.FORMAT,
+        biqmac.FORMAT,
+        orlib.FORMAT,
+        coo.FORMAT,
+        cnf.WEIGHTED,
+        cnf.PLAIN,
+        knapsack.FORMAT,
+        subset_sum.FORMAT,
+        tables.CSV,
+        tables.TSV,
+        native.FORMAT,
+    )
+}
+BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}

@@ -1,0 +1,54 @@
+"""``hysysopt convert``."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hysysopt.cli.instances import Source, reads_instance, save
+from hysysopt.cli.printing import shown
+
+if TYPE_CHECKING:
+    from hysysopt.problems.conversion import Conversion
+
+
+@click.command()
+@reads_instance("--from", "--format", metavar="IN")
+@click.argument("output", metavar="OUT")
+@click.option("--to", metavar="FORMAT", help="The format of OUT, if its suffix does not tell.")
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice(["maxcut", "qubo", "ising"], case_sensitive=False),
+    help="Pose a MaxCut, QUBO or Ising problem as another of these.",
+)
+def convert(source: Source, output: str, to: str | None, kind: str | None) -> None:
+    """Write IN, a name or a file, to OUT in another format. Either may be -.
+
+    Whatever the new format loses is named on standard error.
+    """
+    from hysysopt import datasets
+
+    source.check_output(output, "OUT")
+    problem = source.load()
+    if kind is None:
+        save(problem, output, to)
+        return
+    try:
+        conversion = datasets.convert(problem, kind)
+    except TypeError as error:
+        raise click.ClickException(f"--as: {error}") from None
+    save(conversion.problem, output, to)
+    for note in _way_back(conversion):
+        click.echo(f"Note: {note}", err=True)
+
+
+def _way_back(conversion: "Conversion") -> list[str]:
+    notes, sign, offset = [], conversion.sign, conversion.offset
+    if offset or sign < 0:
+        formula = f"{shown(offset)} {'+' if sign > 0 else '-'} v" if offset else "-v"
+        notes.append(f"a solution of value v in the output has the value {formula} in the input.")
+    if conversion.problem.n_variables > conversion.source.n_variables:
+        notes.append(
+            "the last node is new. A bit of the input is 1 if its node is across the cut from it."
+        )
+    return notes

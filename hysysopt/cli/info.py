@@ -1,0 +1,68 @@
+"""``hysysopt info``."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hysysopt.cli.instances import Source, reads_instance
+from hysysopt.cli.printing import aligned, shown
+
+if TYPE_CHECKING:
+    from hysysopt.core.problem import Problem
+
+
+@click.command()
+@reads_instance("--format")
+def info(source: Source) -> None:
+    """Describe INSTANCE: its kind, size, density, weights and best-known value."""
+    problem = source.load()
+    lines = {
+        "instance": problem.name,
+        "kind": f"{type(problem).__name__}, {problem.sense}imised",
+        "variables": f"{problem.n_variables:,}",
+        **_facts(problem),
+        "best known": "none" if problem.best_known is None else problem.best_known,
+    }
+    click.echo(aligned(lines))
+
+
+def _facts(problem: "Problem") -> dict[str, str]:
+    from hysysopt import Knapsack, MaxCut, MaxSAT, SubsetSum
+    from hysysopt.problems.quadratic import QuadraticProblem
+
+    n = problem.n_variables
+    match problem:
+        case QuadraticProblem():
+            weights, n_pairs = problem._terms().weights, problem._pairs.nnz
+            density = f"{200 * n_pairs / max(n * (n - 1), 1):.3g}% of all pairs"
+            shared = {"density": density, "weights": _span(weights)}
+            if isinstance(problem, MaxCut):
+                return {"edges": f"{n_pairs:,}", **shared}
+            terms = f"{len(weights) - n_pairs:,} linear, {n_pairs:,} in pairs"
+            return {"terms": terms, **shared, "offset": shown(problem._offset)}
+        case SubsetSum():
+            capacity = shown(problem._from_units(problem._capacity))
+            return {"weights": _span(problem._from_units(problem._weights)), "capacity": capacity}
+        case Knapsack():
+            return {
+                "values": _span(problem._values),
+                "weights": _span(problem._weights),
+                "capacity": ", ".join(map(shown, problem._capacities.tolist())),
+            }
+        case MaxSAT():
+            n_clauses, n_soft = problem._clauses.shape[0], len(problem._weights)
+            return {
+                "clauses": f"{n_soft:,} soft, {n_clauses - n_soft:,} hard",
+                "density": f"{n_clauses / n:.3g} clauses a variable",
+                "weights": _span(problem._weights),
+            }
+    return {}
+
+
+def _span(numbers: Any) -> str:
+    if not numbers.size:
+        return "none"
+    least, most, total = (
+        shown(each.item()) for each in (numbers.min(), numbers.max(), numbers.sum())
+    )
+    return f"all {least}" if least == most else f"{least} to {most}, {total} in all"

@@ -1,0 +1,36 @@
+"""How the commands show problems and values."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hysysopt.core.problem import Problem
+
+_N_CHOSEN_SHOWN = 20
+
+
+def aligned(lines: dict[str, Any]) -> str:
+    """Return a line for each label and its text."""
+    width = max(8, *map(len, lines)) + 2
+    return "\n".join(f"{label:<{width}}{text}" for label, text in lines.items())
+
+
+def shown(value: float) -> str:
+    """Return an integer in full, and a real without the noise of its last digits."""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def solution_lines(problem: "Problem", x: Any) -> dict[str, str]:
+    """Return what there is to say of one solution."""
+    value, known, is_feasible = problem.evaluate(x), problem.best_known, problem.is_feasible(x)
+    lines = {
+        "instance": f"{problem.name} ({type(problem).__name__}, {problem.n_variables} variables)",
+        "value": shown(value) + ("" if is_feasible else ", but the solution is infeasible"),
+    }
+    if known is not None and is_feasible:
+        gap = known - value if problem.sense == "max" else value - known
+        share = f" ({gap / abs(known):.2%})" if known else ""
+        lines["gap"] = f"{shown(gap)}{share} to the best known, {known}"
+    if isinstance(chosen := problem.decode(x), list):
+        more = f" and {len(chosen) - _N_CHOSEN_SHOWN} more" * (len(chosen) > _N_CHOSEN_SHOWN)
+        lines["chosen"] = (", ".join(map(repr, chosen[:_N_CHOSEN_SHOWN])) or "none") + more
+    return lines

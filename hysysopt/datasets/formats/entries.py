@@ -1,0 +1,95 @@
+"""Long runs of like lines, such as "u v weight", read and written in bulk."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.datasets.formats.lines import Lines
+
+_BLOCK = 4096
+
+
+class Entry(NamedTuple):
+    """The shape of a line: an optional word, then indices, then numbers."""
+
+    plural: str
+    example: str
+    indices: range = range(0)
+    n_indices: int = 2
+    n_numbers: int = 1
+    word: str = ""
+
+
+def read_entries(lines: Lines, entry: Entry, count: int | None) -> list[NDArray[Any]]:
+    """Return the columns of ``count`` lines, or of all that are left.
+
+    Memory follows what the file holds, not what its header claims.
+    """
+    blocks, n_read = [_one_by_one(lines, [], entry)], 0
+    while n_read != count:
+        block = lines.take_block(_BLOCK if count is None else min(_BLOCK, count - n_read))
+        if not block:
+            if count is None:
+                break
+            raise lines.ended(f"{count:,} {entry.plural}, not {n_read:,}")
+        blocks.append(_at_once(lines, block, entry) or _one_by_one(lines, block, entry))
+        n_read += len(blocks[-1][0])
+    return [np.concatenate(column) for column in zip(*blocks, strict=True)]
+
+
+def _one_by_one(lines: Lines, block: list[str], entry: Entry) -> list[NDArray[Any]]:
+    """Read any block, and name the line at fault."""
+    what, width = f"{entry.plural} such as '{entry.example}'", entry.n_indices + entry.n_numbers
+    rows = []
+    for words in filter(None, map(lines.words_of, block)):
+        if entry.word and words.pop(0) != entry.word:
+            raise lines.expected(what)
+        row = lines.numbers(words, what, width)
+        if not all(isinstance(i, int) and i in entry.indices for i in row[: entry.n_indices]):
+            raise lines.expected(f"indices from {entry.indices[0]} to {entry.indices[-1]}")
+        if any(isinstance(value, int) and abs(value) >= 2**62 for value in row):
+            raise lines.expected("integers below 2**62")
+        rows.append(row)
+    return [np.array([row[k] for row in rows], None if rows else np.int64) for k in range(width)]
+
+
+def _at_once(lines: Lines, block: list[str], entry: Entry) -> list[NDArray[Any]] | None:
+    """Read a block in one call, if it is nothing but sound entries."""
+    if block[0].isspace():
+        return None
+    for number_type in "i8", "f8":
+        types = ["U2"] * bool(entry.word) + ["i8"] * entry.n_indices
+        fields = [("", each) for each in types + [number_type] * entry.n_numbers]
+        with suppress(ValueError):
+            table = np.loadtxt(block, fields, comments=None, ndmin=1)
+            break
+    else:
+        return None
+    columns = [table[name] for name in table.dtype.names or ()]
+    if entry.word and (columns.pop(0) != entry.word).any():
+        return None
+    indices, numbers = columns[: entry.n_indices], columns[entry.n_indices :]
+    in_range = all(
+        int(end) in entry.indices for each in indices for end in (each.min(), each.max())
+    )
+    if not in_range or not all((np.abs(each, dtype=float) < 2**53).all() for each in numbers):
+        return None
+    lines.number += len(block)
+    return indices + [whole_if_possible(each) for each in numbers]
+
+
+def whole_if_possible(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Return reals as integers if all of them are."""
+    is_whole = numbers.dtype.kind == "f" and ((numbers % 1 == 0) & (abs(numbers) < 2**53)).all()
+    return numbers.astype(np.int64) if is_whole else numbers
+
+
+def render_entries(*columns: NDArray[Any], word: str = "") -> str:
+    """Return a line for each row of these columns. Reals get the digits that restore them."""
+    line = " ".join([word] * bool(word) + ["{}"] * len(columns)) + "\n"
+    return "".join(
+        "".join(map(line.format, *(each[start : start + _BLOCK].tolist() for each in columns)))
+        for start in range(0, len(columns[0]), _BLOCK)
+    )

@@ -1,0 +1,230 @@
+"""The project's own format: one JSON object that holds any built-in problem, whole."""
+
+import json
+import reprlib
+from collections.abc import Callable, Hashable, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core import checks
+from hysysopt.core.problem import Problem
+from hysysopt.datasets.formats.base import Format, Request, as_text
+from hysysopt.problems.bits import MAX_VARIABLES
+from hysysopt.problems.ising import Ising
+from hysysopt.problems.knapsack import Knapsack
+from hysysopt.problems.maxcut import MaxCut
+from hysysopt.problems.maxsat import MaxSAT
+from hysysopt.problems.mmdp import MMDP
+from hysysopt.problems.quadratic import QuadraticProblem
+from hysysopt.problems.qubo import QUBO
+from hysysopt.problems.subset_sum import SubsetSum
+from hysysopt.problems.terms import Terms, as_weights
+
+_NAME, _VERSION = "hysysopt-problem", 1
+Record = dict[str, Any]
+
+# Labels that JSON lacks are stored as {tag: text}. A datetime is also a date, so it comes first.
+_TAGGED: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Hashable]]] = {
+    "datetime": (datetime, lambda label: label.isoformat(), datetime.fromisoformat),
+    "date": (date, date.isoformat, date.fromisoformat),
+    "decimal": (Decimal, str, Decimal),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+}
+
+
+def load_record(content: bytes, name: str, version: int) -> Record:
+    """Return a JSON object, after checking that it is of this format and not of a later version."""
+    try:
+        record = json.load(as_text(content))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {error.lineno}: expected whole JSON; {error.msg}.") from None
+    except RecursionError:
+        raise ValueError("expected JSON that is not nested so deeply.") from None
+    found = record.get("format", name) if isinstance(record, dict) else type(record).__name__
+    if found != name:
+        raise ValueError(
+            f"expected a JSON object of the format {name!a}; got {reprlib.repr(found)}."
+        )
+    if record.get("version", version) not in range(1, version + 1):
+        raise ValueError(
+            f"expected version {version} of the format; got {reprlib.repr(record['version'])}. "
+            "A newer hysysopt may read it."
+        )
+    return record
+
+
+def _parse(content: bytes, request: Request) -> Problem:
+    record = load_record(content, _NAME, _VERSION)
+    if "format" not in record or "version" not in record:
+        raise ValueError(f"expected a JSON object with a 'version' and the 'format' {_NAME!a}.")
+    try:
+        checks.one_of(*_KINDS).check("kind", record["kind"])
+        checks.whole(1, MAX_VARIABLES).check("n_variables", record["n_variables"])
+        if request.sense not in (None, record["sense"]):
+            record |= {"sense": request.sense, "best_known": None}
+        build = _KINDS[record["kind"]][2]
+        problem = build(record, name=record["name"], best_known=record["best_known"])
+    except KeyError as error:
+        raise ValueError(f"expected the key {error.args[0]!a}; it is missing.") from None
+    except (TypeError, ArithmeticError, RecursionError) as error:
+        raise ValueError(f"a value is of the wrong type or size: {error}") from None
+    if problem.n_variables != record["n_variables"]:
+        raise ValueError(f"expected {record['n_variables']} variables; got {problem.n_variables}.")
+    return problem
+
+
+def _render(problem: Problem) -> str:
+    kind = next(name for name, (owner, _, _) in _KINDS.items() if isinstance(problem, owner))
+    is_labelled = not isinstance(problem._labels, range)
+    record = {
+        "format": _NAME,
+        "version": _VERSION,
+        "kind": kind,
+        "name": problem.name,
+        "best_known": problem.best_known,
+        "sense": problem.sense,
+        "n_variables": problem.n_variables,
+        "labels": list(map(label_to_json, problem._labels)) if is_labelled else None,
+    } | _KINDS[kind][1](problem)
+    fields = (
+        f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in record.items()
+    )
+    return "{\n" + ",\n".join(fields) + "\n}\n"
+
+
+def label_to_json(label: Any) -> Any:
+    """Return a label as JSON's own values. A tuple becomes a list."""
+    label = label.item() if isinstance(label, np.number | np.bool_) else label
+    if isinstance(label, str | int | float | None):
+        return label
+    if isinstance(label, tuple):
+        return list(map(label_to_json, label))
+    if isinstance(label, frozenset):
+        return {"frozenset": sorted(map(label_to_json, label), key=repr)}
+    for tag, (kind, to_text, _) in _TAGGED.items():
+        if isinstance(label, kind):
+            return {tag: to_text(label)}
+    raise ValueError(
+        f"the label {reprlib.repr(label)} cannot be stored. Use strings, numbers, dates, bytes, "
+        "or tuples and frozensets of them."
+    )
+
+
+def _label_from_json(stored: Any) -> Hashable:
+    if isinstance(stored, list):
+        return tuple(map(_label_from_json, stored))
+    if not isinstance(stored, dict):
+        return stored
+    if len(stored) != 1 or not stored.keys() <= {"frozenset", *_TAGGED}:
+        raise ValueError(f"expected a label; got {reprlib.repr(stored)}.")
+    ((tag, value),) = stored.items()
+    return frozenset(map(_label_from_json, value)) if tag == "frozenset" else _TAGGED[tag][2](value)
+
+
+def _labels(record: Record) -> Sequence[Hashable]:
+    n = int(record["n_variables"])
+    if record["labels"] is None:
+        return range(n)
+    labels = tuple(map(_label_from_json, record["labels"]))
+    if not len(labels) == len({*labels}) == n:
+        raise ValueError(f"expected {n} different labels; got {len({*labels})} of {len(labels)}.")
+    return labels
+
+
+def _labelled(record: Record, key: str) -> Any:
+    if record["labels"] is None:
+        return record[key]
+    if len(record[key]) != record["n_variables"]:
+        raise ValueError(f"expected {record['n_variables']} {key}; got {len(record[key])}.")
+    return dict(zip(_labels(record), record[key], strict=True))
+
+
+def _terms(record: Record) -> Terms:
+    labels = _labels(record)
+    rows, columns, weights = (as_weights(record[key], key) for key in Terms._fields[1:])
+    if weights.ndim != 1 or not rows.shape == columns.shape == weights.shape:
+        raise ValueError("expected rows, columns and weights as lists of one length.")
+    ends: NDArray[Any] = np.append(rows, columns)
+    if ends.dtype.kind != "i" or ((ends < 0) | (ends >= len(labels))).any():
+        raise ValueError(f"expected rows and columns from 0 to {len(labels) - 1}.")
+    return Terms(labels, rows, columns, weights)
+
+
+def _of_quadratic(problem: QuadraticProblem) -> Record:
+    _, rows, columns, weights = problem._terms()
+    lists = {"rows": rows.tolist(), "columns": columns.tolist(), "weights": weights.tolist()}
+    return lists if isinstance(problem, MaxCut) else {"offset": problem._offset} | lists
+
+
+def _of_subset_sum(problem: SubsetSum) -> Record:
+    return {
+        "decimals": problem._decimals,
+        "capacity": problem._from_units(problem._capacity),
+        "weights": problem._from_units(problem._weights).tolist(),
+    }
+
+
+def _of_knapsack(bag: Knapsack) -> Record:
+    return {
+        "capacity": bag._capacities.tolist(),
+        "values": bag._values.tolist(),
+        "weights": bag._weights.T.tolist(),
+    }
+
+
+def _of_formula(formula: MaxSAT) -> Record:
+    soft, hard = formula._soft_and_hard()
+    return {"clauses": soft, "weights": formula._weights.tolist(), "hard": hard}
+
+
+# For each kind: its class, what it adds to a record, and how a record builds it.
+_KINDS: dict[str, tuple[type[Problem], Callable[[Any], Record], Callable[..., Problem]]] = {
+    "MaxCut": (MaxCut, _of_quadratic, lambda r, **rest: MaxCut(_terms(r), **rest)),
+    "QUBO": (
+        QUBO,
+        _of_quadratic,
+        lambda r, **rest: QUBO(_terms(r), offset=r["offset"], sense=r["sense"], **rest),
+    ),
+    "Ising": (
+        Ising,
+        _of_quadratic,
+        lambda r, **rest: Ising(None, _terms(r), offset=r["offset"], **rest),
+    ),
+    "SubsetSum": (
+        SubsetSum,
+        _of_subset_sum,
+        lambda r, **rest: SubsetSum(
+            _labelled(r, "weights"), r["capacity"], decimals=r["decimals"], **rest
+        ),
+    ),
+    "Knapsack": (
+        Knapsack,
+        _of_knapsack,
+        lambda r, **rest: Knapsack(_labelled(r, "values"), r["weights"], r["capacity"], **rest),
+    ),
+    "MaxSAT": (
+        MaxSAT,
+        _of_formula,
+        lambda r, **rest: MaxSAT(
+            r["clauses"], r["weights"], hard=r["hard"], n_variables=r["n_variables"], **rest
+        ),
+    ),
+    "MMDP": (
+        MMDP,
+        lambda problem: {"permutation": np.argsort(problem._block_of, kind="stable").tolist()},
+        lambda r, **rest: MMDP(len(r["permutation"]) // 6, permutation=r["permutation"], **rest),
+    ),
+}
+
+FORMAT = Format(
+    "json",
+    (".json",),
+    tuple(owner for owner, _, _ in _KINDS.values()),
+    "hysysopt's own, which loses nothing",
+    _parse,
+    _render,
+)

@@ -1,0 +1,1 @@
+"""Seeded instances of every kind. What a seed gives never changes."""

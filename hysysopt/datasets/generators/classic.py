@@ -1,0 +1,119 @@
+"""The usual random QUBOs, knapsacks and formulas."""
+
+import numpy as np
+
+from hysysopt.core import checks
+from hysysopt.core.streams import RandomState
+from hysysopt.datasets.generators import draws
+from hysysopt.datasets.generators.graphs import random_edges
+from hysysopt.problems.knapsack import Knapsack
+from hysysopt.problems.maxsat import MaxSAT
+from hysysopt.problems.quadratic import MAX_TERMS
+from hysysopt.problems.qubo import QUBO
+from hysysopt.problems.terms import Terms
+
+_LARGEST_WEIGHT, _LONGEST_CLAUSE = 10**9, 100
+# Clauses for each variable, at which random 3-SAT is hardest.
+_THRESHOLD = 4.26
+
+
+def make_qubo(
+    n_variables: int,
+    *,
+    density: float = 0.1,
+    max_weight: int = 100,
+    random_state: RandomState = None,
+) -> QUBO:
+    """Return a QUBO like Beasley's: a sparse symmetric matrix of integers, to be minimised.
+
+    Parameters
+    ----------
+    n_variables : int
+    density : float, default 0.1
+        The share of the entries that are not 0, on the diagonal and off it.
+    max_weight : int, default 100
+        Those entries are uniform from ``-max_weight`` to this.
+    random_state : int, Generator or RandomState, optional
+    """
+    n, stream = draws.size("n_variables", n_variables), draws.stream_for(random_state)
+    largest = draws.size("max_weight", max_weight, most=_LARGEST_WEIGHT)
+    pairs = random_edges(stream, n, density)
+    own = stream.permutation(n)[: round(density * n)]
+    rows, columns = np.append(own, pairs[:, 0]), np.append(own, pairs[:, 1])
+    entries = draws.integers(stream, 1, largest, len(rows)) * draws.signs(stream, len(rows))
+    return QUBO(Terms(range(n), rows, columns, entries * (1 + (rows != columns))), name=f"qubo{n}")
+
+
+def make_knapsack(
+    n_items: int,
+    *,
+    correlation: str = "none",
+    fill: float = 0.5,
+    max_weight: int = 1000,
+    random_state: RandomState = None,
+) -> Knapsack:
+    """Return a knapsack of one of Pisinger's classes.
+
+    Parameters
+    ----------
+    n_items : int
+    correlation : {"none", "weak", "strong"}, default "none"
+        Values are drawn like the weights; or within ``max_weight / 10`` of them; or exactly that
+        much above them.
+    fill : float, default 0.5
+        The capacity, as a share of the total weight.
+    max_weight : int, default 1000
+        Weights are uniform integers from 1 to this.
+    random_state : int, Generator or RandomState, optional
+    """
+    n, stream = draws.size("n_items", n_items), draws.stream_for(random_state)
+    largest = draws.size("max_weight", max_weight, most=_LARGEST_WEIGHT)
+    checks.one_of("none", "weak", "strong").check("correlation", correlation)
+    checks.SHARE.check("fill", fill)
+    weights, margin = draws.integers(stream, 1, largest, n), largest // 10
+    if correlation == "none":
+        values = draws.integers(stream, 1, largest, n)
+    elif correlation == "weak":
+        values = np.maximum(weights + draws.integers(stream, -margin, margin, n), 1)
+    else:
+        values = weights + margin
+    return Knapsack(values, weights, int(fill * weights.sum()), name=f"knapsack{n}")
+
+
+def make_maxsat(
+    n_variables: int,
+    n_clauses: int | None = None,
+    *,
+    clause_length: int = 3,
+    max_weight: int = 1,
+    planted: bool = False,
+    random_state: RandomState = None,
+) -> MaxSAT:
+    """Return a formula of random clauses, each over different variables.
+
+    Parameters
+    ----------
+    n_variables : int
+    n_clauses : int, optional
+        By default 4.26 for each variable, where 3-SAT is hardest.
+    clause_length : int, default 3
+    max_weight : int, default 1
+        Weights are uniform integers from 1 to this.
+    planted : bool, default False
+        Draw only clauses that a hidden solution satisfies, so that ``best_known`` is 0.
+    random_state : int, Generator or RandomState, optional
+    """
+    length = draws.size("clause_length", clause_length, most=_LONGEST_CLAUSE)
+    n, stream = draws.size("n_variables", n_variables, length), draws.stream_for(random_state)
+    count = draws.size(
+        "n_clauses", round(_THRESHOLD * n) if n_clauses is None else n_clauses, most=MAX_TERMS
+    )
+    largest = draws.size("max_weight", max_weight, most=_LARGEST_WEIGHT)
+    checks.FLAG.check("planted", planted)
+    variables = draws.distinct_rows(stream, n, count, length)
+    hidden, agrees = draws.signs(stream, n), draws.signs(stream, (count, length))
+    while planted and (broken := agrees.max(axis=1) < 0).any():
+        agrees[broken] = draws.signs(stream, (broken.sum(), length))
+    clauses = ((variables + 1) * hidden[variables] * agrees).tolist()
+    weights, optimum = draws.integers(stream, 1, largest, count), 0 if planted else None
+    return MaxSAT(clauses, weights, n_variables=n, name=f"maxsat{n}", best_known=optimum)

@@ -1,0 +1,78 @@
+"""The random draws of the generators."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core import checks
+from hysysopt.core.streams import RandomState
+from hysysopt.problems.bits import MAX_VARIABLES
+from hysysopt.problems.quadratic import MAX_TERMS
+
+Stream = np.random.RandomState
+_DECIMALS = 6
+
+
+def stream_for(random_state: RandomState) -> Stream:
+    """Return NumPy's legacy generator, the only one whose draws it promises never to change."""
+    (checks.SEED | checks.NONE).check("random_state", random_state)
+    if isinstance(random_state, np.random.Generator | Stream):
+        random_state = int.from_bytes(random_state.bytes(16))
+    return Stream(np.random.MT19937(random_state))
+
+
+def size(name: str, value: float, least: int = 1, most: int = MAX_VARIABLES) -> int:
+    """Return a checked count."""
+    checks.whole(least, most).check(name, value)
+    return int(value)
+
+
+def check_terms(n_terms: float) -> None:
+    """Refuse an instance past the limit before any of it is drawn."""
+    if n_terms > MAX_TERMS:
+        raise ValueError(f"That would be {n_terms:,.0f} terms; at most {MAX_TERMS:,} are allowed.")
+
+
+def integers(
+    stream: Stream, least: int, most: int, shape: int | tuple[int, ...]
+) -> NDArray[np.int64]:
+    """Return uniform integers, both ends included, and the same on every platform."""
+    return stream.randint(least, most + 1, shape, np.int64)
+
+
+def signs(stream: Stream, shape: int | tuple[int, ...]) -> NDArray[np.int64]:
+    """Return -1 and +1."""
+    return 2 * integers(stream, 0, 1, shape) - 1
+
+
+def rounded(reals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Cut off the last digits, in which platforms differ. None becomes 0."""
+    return np.copysign(np.maximum(np.abs(reals).round(_DECIMALS), 10.0**-_DECIMALS), reals)
+
+
+def pairs(stream: Stream, n: int, count: int) -> NDArray[np.int64]:
+    """Return ``count`` different rows (u, v) with u < v < n, each set of them equally likely."""
+    check_terms(count)
+    n_pairs = n * (n - 1) // 2
+    if 4 * count > n_pairs:
+        ranks = np.sort(stream.permutation(n_pairs)[:count])
+    else:
+        ranks = np.empty(0, np.int64)
+        while len(ranks) < count:
+            ranks = np.sort(np.append(ranks, integers(stream, 0, n_pairs - 1, count - len(ranks))))
+            ranks = ranks[np.diff(ranks, prepend=-1) > 0]
+    n_before = np.arange(n).cumsum()
+    higher = np.searchsorted(n_before, ranks, "right")
+    return np.column_stack([ranks - n_before[higher - 1], higher])
+
+
+def distinct_rows(stream: Stream, n: int, n_rows: int, length: int) -> NDArray[np.int64]:
+    """Return rows of different numbers below n, in random order."""
+    check_terms(n_rows * length)
+    rows = np.empty((n_rows, length), np.int64)
+    for k in range(length):
+        # A rank among the numbers that the row lacks, moved past those that it has.
+        drawn = integers(stream, 0, n - k - 1, n_rows)
+        for taken in np.sort(rows[:, :k]).T:
+            drawn += drawn >= taken
+        rows[:, k] = drawn
+    return rows

@@ -1,0 +1,76 @@
+"""Public instances against their published values."""
+
+import csv
+
+import pytest
+
+from hysysopt import HySySOptimizer
+from hysysopt.datasets import load_gset, read
+
+# These take from seconds to minutes on a CPU.
+SLOW = "gset/G14", "gset/G22", "gset/G56"
+
+
+def listed(folder, subfolder):
+    with (folder / "index.csv").open() as index:
+        rows = [row for row in csv.DictReader(index) if row["path"].startswith(f"{subfolder}/")]
+    assert rows
+    return rows
+
+
+@pytest.mark.parametrize(
+    "subfolder",
+    [
+        "gset",
+        "khuri",
+        "biqmac",
+        "orlib",
+        "qbsolv",
+        "dimod_coo",
+        "mtx",
+        "satlib",
+        "wcnf",
+        "knapsack",
+    ],
+)
+def test_each_file_reads_and_solves_to_its_listed_value(subfolder, public_data):
+    for row in listed(public_data, subfolder):
+        sense = row["sense"] if subfolder == "qbsolv" else None
+        for index, value in enumerate(row["best_known"].split(";")):
+            problem = read(public_data / row["path"], index=index, sense=sense)
+            assert (problem.n_variables, problem.sense) == (int(row["n"]), row["sense"])
+            if value and row["path"] not in SLOW:
+                target = float(value) + (1e-4 if problem.sense == "min" else -1e-4)
+                optimizer = HySySOptimizer(target=target, max_evaluations=1e10, random_state=0)
+                found = optimizer.fit(problem).best_
+                assert found.feasible
+                assert found.value == pytest.approx(float(value), abs=1e-4), row["path"]
+
+
+@pytest.mark.filterwarnings("ignore:.*weights of nodes")
+def test_dimacs_graphs_have_each_edge_once(public_data):
+    graphs = [
+        read(public_data / row["path"]).to_networkx() for row in listed(public_data, "dimacs")
+    ]
+    sizes = [(len(graph), graph.size("weight")) for graph in graphs]
+    assert sizes == [(11, 20), (25, 160), (200, 14834), (28, 210)]
+
+
+def test_one_instance_is_the_same_in_each_format(public_data):
+    assert read(public_data / "mtx" / "G1.mtx") == load_gset("G1")
+    maximised = read(public_data / "orlib" / "bqp50.txt", index=0)
+    assert read(public_data / "qbsolv" / "bqp50_1.qubo", sense="max") == maximised
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("G1_stray_header_token", "line 1: expected a header.*got '800 19176 J'"),
+        ("G59_truncated", r"line \d+: expected edges.*got '132'"),
+        ("G60_no_header", "line 1: expected a header.*got '1 5173 1'"),
+    ],
+)
+@pytest.mark.parametrize("format", [None, "rudy"])
+def test_a_damaged_file_is_refused(name, message, format, public_data):
+    with pytest.raises(ValueError, match=f"{name}: {message}"):
+        read(public_data / "damaged" / name, format)

@@ -1,0 +1,179 @@
+"""CSV and TSV as people save them."""
+
+import csv
+
+import networkx as nx
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hysysopt import MaxCut, SubsetSum
+from hysysopt.datasets import read, write
+from hysysopt.datasets.formats.base import Request
+from hysysopt.datasets.formats.tables import edge_list
+from hysysopt.datasets.formats.tables.table import Table
+
+EDGES = 'source,target,weight\nZoë,"Li, Bo",1.5\n"Li, Bo",007,-2\n'
+GRAPH = MaxCut({("Zoë", "Li, Bo"): 1.5, ("Li, Bo", "007"): -2})
+AMOUNTS = "invoice,amount\nA-1,1234.56\nB-2,-0.10\nC-3,7\n"
+INVOICES = SubsetSum({"A-1": 1234.56, "B-2": -0.1, "C-3": 7}, 1234.46, decimals=2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        EDGES,
+        EDGES.partition("\n")[2],
+        EDGES.replace("source,target,weight", " SOURCE , Target , Weight "),
+        EDGES.replace("source,target,weight", "sender,receiver,strength"),
+        "\N{BYTE ORDER MARK}" + EDGES.replace("\n", "\r\n"),
+        "Friends, by strength\nYear,2024\n,,\n" + EDGES.replace("\n", "\n,,\n\n"),
+        "Friends\n" + EDGES.replace("source,target", "a,b"),
+        "source;target;weight\nZoë;Li, Bo;1,5\nLi, Bo;007;-2\n",
+        "sep=|\nsource|target|weight\nZoë|Li, Bo|1.5\nLi, Bo|007|-2\n",
+        "from\tto\tw\nZoe\N{COMBINING DIAERESIS}\tLi, Bo\t1.5\nLi, Bo \t007\t\N{MINUS SIGN}2\n",
+        'Weight,Id,Target,Source,Year\n1.5,0,"Li, Bo",Zoë,2020\n-2,1,007,"Li, Bo",2021\n',
+        ',a,b,c\n0,Zoë,"Li, Bo",1.5\n1,"Li, Bo",007,-2\n',
+        'source,target,weight\nZoë,"Li, Bo",1.5,\n"Li, Bo",007,-2,\n',
+    ],
+)
+def test_edges_as_people_save_them(text, saved):
+    assert read(saved(text, "a.csv")) == read(saved(text, "a.txt")) == GRAPH
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("1,0\n0,2\n", [(1, 0), (0, 2)]),
+        ("u,v\n1,2.0\n2,1.000e+01\n10,12E4\n", [(1, 2), (2, 10), (10, "12E4")]),
+        ("a,b\n1,2\n2,3\n", [(1, 2), (2, 3)]),
+        ("a,b\nb,u\nu,v\n", ["ab", "bu", "uv"]),
+        ("Source,Target,Type\n's-Hertogenbosch,b,Undirected\n", [("'s-Hertogenbosch", "b")]),
+    ],
+)
+def test_edges_without_weights(text, edges, saved):
+    assert read(saved(text, "a.csv")) == MaxCut.from_edges(map(tuple, edges))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        AMOUNTS,
+        AMOUNTS.partition("\n")[2],
+        AMOUNTS + "Total,1241.46\n",
+        AMOUNTS + ",1241.46\n",
+        "Open items\nCustomer,1001\n\n" + AMOUNTS.replace("invoice,amount", "INVOICE,Amount"),
+        "Offene Posten, März\nBeleg;Betrag\nA-1;1.234,56 €\nB-2;0,10-\nC-3;7\n",
+        'invoice,amount\nA-1,"$1,234.56"\nB-2,($0.10)\nC-3,$7.00\n',
+        "invoice\tamount\nA-1\t1\N{NO-BREAK SPACE}234,56\nB-2\t-,1\nC-3\t7\n",
+        "date,amount,tax,invoice\n1.2.2024,1234.56,1,A-1\n2.2.2024,-0.1,2,B-2\n,7,3,C-3\n",
+    ],
+)
+def test_amounts_as_people_save_them(text, saved):
+    problem = read(saved(text, "a.csv"), capacity=1234.56 - 0.1)
+    assert problem == INVOICES
+    assert (problem._weights.tolist(), problem._capacity) == ([123456, -10, 700], 123446)
+
+
+@pytest.mark.parametrize("text", ["1.5\n2\n", "Open\nBetrag\n1.50\n\n2\n", "Amount\n1,50\n2,00\n"])
+def test_a_single_column_of_amounts(text, saved):
+    assert read(saved(text), capacity=3) == SubsetSum([1.5, 2], 3, decimals=1)
+
+
+def test_options_settle_what_is_ambiguous(saved):
+    path = saved("no;who;net;gross\n7;x;1,234;2\n8;y;5;6\n", "a.csv")
+    for decimal, amount in (",", 1.234), (".", 1234):
+        problem = read(path, capacity=5, column="NET", label_column=1, decimal=decimal)
+        assert problem == SubsetSum({"x": amount, "y": 5}, 5, decimals=3)
+    assert read(saved("1,50\n2,25\n"), capacity=5, decimal=",").evaluate([1, 1]) == 3.75
+    assert read(saved("1,50\n2,25\n"), capacity=5, decimal=".", column=1).evaluate([1, 1]) == 75
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("source,target,weight\n", {}, "it has none"),
+        (AMOUNTS, {}, "may be no graph.*--capacity"),
+        ("invoice,customer,amount\nA,x,1\nB,y,2\n", {}, "may be no graph"),
+        ("who,whom\na,b\nb,c\n", {}, "line 1 may be a header or an edge"),
+        ("a,b,n/a\nb,c,1\n", {}, "line 1: expected a weight; got 'n/a'"),
+        (EDGES + "\nx,y,\n", {}, "line 5: expected a weight"),
+        (EDGES + "x", {}, "line 4: expected a"),
+        (EDGES + ",y,1\n", {}, "line 4: expected a node"),
+        (EDGES + "x,y,1,5\n", {}, "line 4: expected 3 cells"),
+        (EDGES + '"x,y,1\n', {}, "line 4: expected each quote"),
+        ("u,v,km,min\na,b,1,2\n", {}, "'km', 'min'.*--column"),
+        (EDGES, {"column": "km"}, "one column of 'source', 'target', 'weight'; got 'km'"),
+        (AMOUNTS, {"label_column": "invoice"}, "needs capacity="),
+        ("id;amount\nA;1,234\n", {"capacity": 1}, "line 2: .*1234 or 1.234.*--decimal"),
+        ("id;amount\nA;1.5\nB;2,5\n", {"capacity": 1}, "line 3: .*same decimal mark"),
+        ("id,amount\nA,$1\nB,£2\n", {"capacity": 1}, "one currency"),
+        ("id,amount,note\nA,2,\nB,1,234.50,\n", {"capacity": 1}, "line 3: expected 3 cells"),
+        ("1,50\n2,25\n", {"capacity": 1}, "one amount or two cells"),
+        ("no,net,gross\nA,1,2\n", {"capacity": 1}, "'net', 'gross'.*--column"),
+        (AMOUNTS + "Total,5\n", {"capacity": 1}, "line 5: expected a total"),
+        (AMOUNTS + "A-1,5\n", {"capacity": 1, "label_column": 0}, "line 5: .*no other row"),
+        (AMOUNTS + "D,0.30000000000000004\n", {"capacity": 1}, "17 decimals"),
+    ],
+)
+def test_a_faulty_or_ambiguous_table_is_refused_with_the_cause(text, options, message, saved):
+    with pytest.raises(ValueError, match=f"a.csv: .*{message}"):
+        read(saved(text, "a.csv"), **options)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("ZOË,x,1", "and 'ZO.* different nodes"), ("x,#N/A,1", "missing value")]
+)
+def test_a_doubtful_node_is_named(row, message, saved):
+    with pytest.warns(UserWarning, match=message):
+        assert read(saved(EDGES + row, "a.csv")).n_variables == 5
+
+
+def test_repeated_labels_give_way_to_row_numbers(saved):
+    with pytest.warns(UserWarning, match="rows count from 0"):
+        assert read(saved("who,amount\nx,1\nx,2\n"), capacity=2) == SubsetSum([1, 2], 2)
+
+
+def test_labels_stay_text_in_a_spreadsheet(tmp_path):
+    risky = ["=1+1", "+1", "-a", "@x", "\t=1", "007", "12", "1e5", "1-2", "MARCH1", "True", "Total"]
+    problem = SubsetSum(dict.fromkeys([*risky, "Zoë", 12], 1), 1)
+    write(problem, tmp_path / "a.csv")
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [row["label"] for row in csv.DictReader(file)]
+    assert cells == [*(f"'{label}" for label in risky), "Zoë", "12"]
+    assert read(tmp_path / "a.csv").labels == problem.labels
+
+
+def test_edge_lists_agree_with_pandas(tmp_path):
+    graph, path = nx.les_miserables_graph(), tmp_path / "a.csv"
+    nx.to_pandas_edgelist(graph).to_csv(path)
+    assert nx.utils.graphs_equal(read(path).to_networkx(), graph)
+    write(read(path), path)
+    assert nx.utils.graphs_equal(nx.from_pandas_edgelist(pd.read_csv(path), edge_attr=True), graph)
+
+
+def test_plain_numbers_are_read_in_bulk():
+    graph = edge_list.parse_numbered(b"Source,Target,Weight\r\n9,4,1e-3\r\n4,0,-2\r\n", Request())
+    assert graph == MaxCut({(9, 4): 0.001, (4, 0): -2})
+
+
+@settings(max_examples=500)
+@given(
+    header=st.sampled_from(["", "u,v,w\n", "u,v\n"]),
+    delimiter=st.sampled_from(",\t"),
+    rows=st.lists(
+        st.lists(
+            st.sampled_from(
+                [*"012301230123", "07", "-0", "-3", "1.0", "1.234", "1e1", "", "1-", ".0", "10e-1"]
+            ),
+            min_size=2,
+            max_size=4,
+        ),
+        max_size=3,
+    ),
+)
+def test_reading_in_bulk_never_differs_from_reading_by_cell(header, delimiter, rows):
+    content = (header + "\n".join(map(",".join, rows))).replace(",", delimiter).encode()
+    if graph := edge_list.parse_numbered(content, Request()):
+        assert graph == edge_list.parse(Table(content, Request(), edge_list.NAMES), Request())
