@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import constrained, gset, landscape, latency, paper
+from benchmarks import constrained, gset, landscape, latency, paper, reading
 from benchmarks.report import machine
 
 # Each part, and the packages of its peers.
@@ -14,6 +14,7 @@ PARTS = {
     "paper": (),
     "constrained": (),
     "landscape": ("pymoo",),
+    "reading": ("networkx",),
 }
 
 
@@ -50,6 +51,8 @@ def main(
         constrained.main(data)
     if "landscape" in parts:
         landscape.main()
+    if "reading" in parts:
+        reading.main()
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from typing import Any
 from benchmarks import instances
 from benchmarks.report import print_table
 from hysysopt import HySySOptimizer, MicroGAOptimizer, RandomSearchOptimizer, SNSOptimizer
+from hysysopt.datasets import make_mmdp, make_subset_sum
 
 BUDGET, N_SEEDS = 600_000, 30
 MMDP_SIZES = 20, 30, 40
@@ -22,11 +23,15 @@ PUBLISHED = {
 
 def main(data: Path | None, device: str) -> None:
     """Print how often the default finds each optimum, and the paper's methods beside its means."""
-    problems = [instances.mmdp(k, shuffled) for shuffled in (False, True) for k in MMDP_SIZES]
-    problems += [instances.subset_sum(n) for n in (1000, 5000, 10_000)]
-    problems += instances.public(data, "khuri/*")
+    cases = {f"MMDP k={k}": (make_mmdp(k), k) for k in MMDP_SIZES}
+    for k in MMDP_SIZES:
+        cases[f"MMDP k={k}, shuffled"] = make_mmdp(k, shuffle=True, random_state=0), k
+    for n in 1000, 5000, 10_000:
+        problem = make_subset_sum(n, random_state=0)
+        cases[f"subset sum n={n}"] = problem, problem.best_known
+    cases |= {case[0].name: case for case in instances.public(data, "khuri/*")}
     header = "problem", f"optimal of {N_SEEDS}", "evaluations, median", "most"
-    print_table(header, (_hits(problem, device) for problem in problems))
+    print_table(header, ([name, *_hits(*case, device)] for name, case in cases.items()))
     header = "method", *(f"MMDP k={k}" for k in MMDP_SIZES)
     print_table(header, ([name, *_means(*method)] for name, method in PUBLISHED.items()))
 
@@ -36,18 +41,18 @@ def _results(optimizer: Any, problem: Any) -> Iterator[Any]:
         yield optimizer.set_params(max_evaluations=BUDGET, random_state=seed).fit(problem).result_
 
 
-def _hits(problem: Any, device: str) -> list[Any]:
+def _hits(problem: Any, optimum: float, device: str) -> list[Any]:
     # The optima of the cuts with real weights are published to six decimals.
     spent = [
         result.history["n_evaluations"][-1]
         for result in _results(HySySOptimizer(device=device), problem)
-        if result.best.feasible and result.best.value > problem.best_known - 1e-5
+        if result.best.feasible and result.best.value > optimum - 1e-5
     ]
-    return [problem.name, len(spent), f"{median(spent or [0]):,.0f}", f"{max(spent or [0]):,}"]
+    return [len(spent), f"{median(spent or [0]):,.0f}", f"{max(spent or [0]):,}"]
 
 
 def _means(optimizer: Any, published: tuple[float, ...]) -> Iterator[str]:
     for k, theirs in zip(MMDP_SIZES, published, strict=True):
-        values = [result.best.value for result in _results(optimizer, instances.mmdp(k))]
+        values = [result.best.value for result in _results(optimizer, make_mmdp(k))]
         ours = mean(values)
         yield f"{ours:.2f} ({ours / theirs - 1:+.1%} on {theirs:.2f}), {values.count(k)} optimal"
