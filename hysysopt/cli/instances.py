@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from hysysopt.core.saving import check_writable
+from hysysopt.core.saving import check_writable, write_whole
 
 if TYPE_CHECKING:
     from hysysopt.core.problem import Problem
@@ -34,7 +34,7 @@ _READING: dict[str, dict[str, Any]] = {
     "column": {"metavar": "NAME", "help": "A table's column of amounts or weights."},
     "label_column": {"metavar": "NAME", "help": "A table's column of labels for the amounts."},
     "capacity": {
-        "type": number,
+        "metavar": "NUMBER",
         "help": "Make a table of amounts a subset sum with this capacity.",
     },
     "decimal": {"type": click.Choice([".", ","]), "help": "A table's decimal mark, if unclear."},
@@ -50,11 +50,13 @@ class Source(NamedTuple):
 
     def load(self) -> "Problem":
         """Return the named graph, or else the problem in that file. ``./G1`` is always a file."""
-        from hysysopt.datasets import files, gset
+        from hysysopt.datasets import gset, reading
 
         instance, format, options = self
+        if options["capacity"] is not None:
+            options = options | {"capacity": _amount(options["capacity"], options["decimal"])}
         if instance == STREAM:
-            return files.from_bytes(sys.stdin.buffer.read(), Path("stdin"), format, **options)
+            return reading.from_bytes(sys.stdin.buffer.read(), Path("stdin"), format, **options)
         is_named = instance.upper() in gset.recipes()
         if is_named and not Path(instance).is_file():
             if format or any(value is not None for value in options.values()):
@@ -64,7 +66,7 @@ class Source(NamedTuple):
             raise ValueError(
                 f"INSTANCE must be a file, or one of {gset.NAMES_IN_WORDS}; got {instance!r}."
             )
-        problem = files.read(instance, format, **options)
+        problem = reading.read(instance, format, **options)
         # A file of the same name wins, but a true copy keeps its best-known value.
         named = gset.load_gset(instance) if is_named else problem
         return named if is_named and named.same_content(problem) else problem
@@ -82,6 +84,20 @@ class Source(NamedTuple):
             if Path(output).is_file() and os.path.samestat(own, Path(output).stat()):
                 raise ValueError(f"{called} must not be the instance itself; got {output!r}.")
         check_writable(Path(output))
+
+
+def _amount(text: str, decimal: str | None) -> int | float:
+    """Read --capacity as the table's own numbers are read."""
+    from hysysopt.datasets.formats.tables import numerals
+
+    marks = [decimal] if decimal else ["."] if "," not in text else numerals.MARKS
+    readings = {number(found) for mark in marks if (found := numerals.spelled_plainly(text, mark))}
+    if len(readings) != 1:
+        raise ValueError(
+            "--capacity must be a number like 1234.56, or like 1234,56 with --decimal ,; "
+            f"got {text!a}."
+        )
+    return readings.pop()
 
 
 def reads_instance(*format_flags: str, metavar: str = "INSTANCE") -> Callable[[Command], Command]:
@@ -109,14 +125,14 @@ def reads_instance(*format_flags: str, metavar: str = "INSTANCE") -> Callable[[C
 
 def save(problem: "Problem", output: str, format: str | None) -> None:
     """Write a file or standard output, and give the best-known value if the format drops it."""
-    from hysysopt.datasets import files
+    from hysysopt.datasets.writing import draft_for
 
-    chosen = files.format_for(problem, Path(output), format)
+    draft = draft_for(problem, Path(output), format)
     if output == STREAM:
-        click.echo(files.to_bytes(problem, chosen), nl=False)
+        click.echo(draft.content, nl=False)
     else:
-        files.write(problem, output, chosen.name)
-    if problem.best_known is not None and chosen.name != "json":
+        write_whole(Path(output), draft.content)
+    if problem.best_known is not None and draft.format != "json":
         click.echo(
             f"Note: the best-known value is {problem.best_known}. Only the format 'json' keeps it.",
             err=True,

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from hysysopt.core.result import Result
 
 _NAME, _VERSION = "hysysopt-solution", 1
-_BITS = {"0": 0, "1": 1, "-1": 0, "+1": 1}
 
 
 def record_of(problem: "Problem", result: "Result") -> dict[str, Any]:
@@ -40,6 +39,7 @@ def to_bytes(problem: "Problem", result: "Result") -> bytes:
 def from_bytes(content: bytes) -> dict[str, Any]:
     """Return the record in a solution file, or one with only "x" for a list of bits or spins."""
     from hysysopt.datasets.formats.base import as_text
+    from hysysopt.datasets.formats.lines import number
     from hysysopt.datasets.formats.native import load_record
 
     text = as_text(content).read().strip()
@@ -52,8 +52,9 @@ def from_bytes(content: bytes) -> dict[str, Any]:
     if len(words) == 1 and words[0].isdecimal():
         words = list(words[0])
     for word in words:
-        if word not in _BITS:
+        if number(word) not in (-1, 0, 1):
             raise ValueError(f"expected JSON from 'solve', or bits or spins; got {word[:60]!a}.")
-    if {"0", "-1"} <= {*words}:
+    values = list(map(number, words))
+    if {0, -1} <= {*values}:
         raise ValueError("expected bits (0 and 1) or spins (-1 and 1); got both 0 and -1.")
-    return {"x": [_BITS[word] for word in words]}
+    return {"x": [int(value == 1) for value in values]}

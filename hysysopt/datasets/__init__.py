@@ -1,11 +1,12 @@
 """Instances: named benchmarks, generators, files, and conversions between kinds."""
 
-from hysysopt.datasets.files import read, write
 from hysysopt.datasets.generators.classic import make_knapsack, make_maxsat, make_qubo
 from hysysopt.datasets.generators.graphs import make_maxcut
 from hysysopt.datasets.generators.paper import make_khuri_maxcut, make_mmdp, make_subset_sum
 from hysysopt.datasets.generators.planted import make_planted_maxcut
 from hysysopt.datasets.gset import load_gset
+from hysysopt.datasets.reading import read
+from hysysopt.datasets.writing import write
 from hysysopt.problems.conversion import Conversion, convert
 
 __all__ = [

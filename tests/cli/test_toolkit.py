@@ -59,10 +59,11 @@ def test_generate_passes_its_options_and_tells_an_optimum_that_the_file_drops(ru
 
 def test_commands_chain_through_pipes(run):
     made = run("generate planted-maxcut 30 --seed 0 --to json").stdout_bytes
-    converted = run("convert - - --as qubo --to json", made).stdout_bytes
+    converted = run("convert - - --as qubo", made).stdout_bytes
     Path("converted").write_bytes(converted)
     solution = run("solve - --seed 0 --output -", converted).stdout_bytes
     assert fields(run("verify converted -", solution))["gap"].startswith("0 (0.00%)")
+    assert read("converted").sense == "max"
 
 
 def test_convert_names_what_is_lost_and_the_way_back(run):
@@ -88,6 +89,8 @@ def test_a_table_of_amounts_is_solved_by_label(run):
         ("q.qubo --sense max", {"kind": "QUBO, maximised", "weights": "-4 to 1, -2 in all"}),
         ("bag.kp", {"variables": "2", "capacity": "5", "best known": "none"}),
         ("open.csv --column Netto --capacity 2.5", {"capacity": "2.5"}),
+        ("open.csv --column Netto --capacity 1.200 --decimal ,", {"capacity": "1200"}),
+        ("open.csv --column Netto --capacity 35,50", {"capacity": "35.5"}),
         ("-", {"clauses": "1 soft, 1 hard", "weights": "all 4"}),
     ],
 )
@@ -104,7 +107,15 @@ def test_list_has_every_instance_and_format(run):
 
 @pytest.mark.parametrize(
     "solution",
-    ["001", "0 0 1\n", "0\r\n0\r\n1", "[0, 0, 1]", "-1,-1,+1", '{"x": [0, 0, 1], "value": 5.0}'],
+    [
+        "001",
+        "0 0 1\n",
+        "0\r\n0\r\n1",
+        "[0, 0, 1]",
+        "-1,-1,+1",
+        "[0. 0. 1.]",
+        '{"x": [0, 0, 1], "value": 5.0}',
+    ],
 )
 def test_verify_takes_bits_in_any_layout(solution, run):
     assert fields(run("verify triangle -", solution))["value"] == "5"
@@ -125,6 +136,7 @@ def test_verify_takes_bits_in_any_layout(solution, run):
         ("convert q.qubo triangle --to rudy", "", "holds no QUBO"),
         ("convert bag.kp triangle --as qubo", "", "got Knapsack"),
         ("convert - triangle", "3 3\n1 2 1\n", "stdin: line 2: expected 3 edges"),
+        ("info open.csv --capacity 1,200", "", "--capacity must be"),
         ("info G1 --index 3", "", "do not apply"),
         ("generate maxcut 1e12 --output triangle", "", "n_nodes must be"),
         ("generate qubo 5 --output nowhere/a", "", "No such file"),

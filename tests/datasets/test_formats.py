@@ -74,7 +74,7 @@ def test_weights_are_read_exactly(saved):
     ("name", "text", "message"),
     [
         ("a", "", "line 1: expected an instance"),
-        ("a", "1 2 1\n2 3 1\n", "line 1: expected a header.*'coo'.*--format"),
+        ("a", "1 2 1\n2 3 1\n", "line 1: expected a header.*--format.*'coo'"),
         ("a", "3 2\n1 2 1\n", "line 2: expected 2 edges, not 1, but the file ends"),
         ("a", "3 1\n1 2 1\n2 3 1\n", "line 3: expected the end of the file"),
         ("a", "3 1\n0 2 1\n", "line 2: expected indices from 1 to 3"),

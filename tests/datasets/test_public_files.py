@@ -7,8 +7,8 @@ import pytest
 from hysysopt import HySySOptimizer
 from hysysopt.datasets import load_gset, read
 
-# These take from seconds to minutes on a CPU.
-SLOW = "gset/G14", "gset/G22", "gset/G56"
+# These take up to a minute on a CPU.
+SLOW = "gset/G22", "gset/G56"
 
 
 def listed(folder, subfolder):

@@ -10,8 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from hysysopt.cli import main
-from hysysopt.datasets import files, read
+from hysysopt.datasets import read
 from hysysopt.datasets.formats import FORMATS
+from hysysopt.datasets.reading import from_bytes
 
 FOLDER = Path(__file__).parents[2] / "datasets"
 LISTED = re.findall(r"\| (\w+) \| `hysysopt (.*)`", (FOLDER / "README.md").read_text("utf-8"))
@@ -49,9 +50,9 @@ def test_the_commands_in_the_readme_write_the_folder(tmp_path, monkeypatch):
 )
 def test_a_resaved_sample_is_the_same_with_or_without_its_suffix(name, resave):
     content = resave((FOLDER / name).read_bytes())
-    assert files.from_bytes(content, Path(name.upper()), None) == read(FOLDER / name)
+    assert from_bytes(content, Path(name.upper()), None) == read(FOLDER / name)
     if name != "sample.sparse":
-        assert files.from_bytes(content, Path("bare"), None) == read(FOLDER / name)
+        assert from_bytes(content, Path("bare"), None) == read(FOLDER / name)
 
 
 @pytest.mark.parametrize("name", [name for name in SAMPLES if name not in HAVE_NO_COUNT])
@@ -59,7 +60,7 @@ def test_a_sample_cut_anywhere_before_its_last_word_is_refused(name):
     content = (FOLDER / name).read_bytes()
     for size in range(len(content.rstrip()) - len(content.split()[-1]) + 1):
         with pytest.raises(ValueError, match=name):
-            files.from_bytes(content[:size], Path(name), None)
+            from_bytes(content[:size], Path(name), None)
 
 
 def mutated(content, rng):
@@ -79,7 +80,7 @@ def test_a_mutated_sample_gives_a_problem_or_a_clear_error(name):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "sample", UserWarning)
             try:
-                problem = files.from_bytes(mutated(content, rng), path, None)
+                problem = from_bytes(mutated(content, rng), path, None)
             except ValueError as error:
                 errors.append(str(error))
                 continue

@@ -47,6 +47,9 @@ def test_edges_as_people_save_them(text, saved):
     [
         ("1,0\n0,2\n", [(1, 0), (0, 2)]),
         ("u,v\n1,2.0\n2,1.000e+01\n10,12E4\n", [(1, 2), (2, 10), (10, "12E4")]),
+        ("a b\nb  c \n", ["ab", "bc"]),
+        ("id,a,b\n1,1,2\n2,2,3\n", [(1, 2), (2, 3)]),
+        ('"from"\t"to"\n"1"\t"a"\t"b"\n', ["ab"]),
         ("a,b\n1,2\n2,3\n", [(1, 2), (2, 3)]),
         ("a,b\nb,u\nu,v\n", ["ab", "bu", "uv"]),
         ("Source,Target,Type\n's-Hertogenbosch,b,Undirected\n", [("'s-Hertogenbosch", "b")]),
@@ -66,6 +69,7 @@ def test_edges_without_weights(text, edges, saved):
         "Open items\nCustomer,1001\n\n" + AMOUNTS.replace("invoice,amount", "INVOICE,Amount"),
         "Offene Posten, März\nBeleg;Betrag\nA-1;1.234,56 €\nB-2;0,10-\nC-3;7\n",
         'invoice,amount\nA-1,"$1,234.56"\nB-2,($0.10)\nC-3,$7.00\n',
+        "Beleg;Betrag\nA-1;CHF 1'234.56\nB-2;CHF -0.10\nC-3;7 CHF\nGesamtergebnis;1241.46\n",
         "invoice\tamount\nA-1\t1\N{NO-BREAK SPACE}234,56\nB-2\t-,1\nC-3\t7\n",
         "date,amount,tax,invoice\n1.2.2024,1234.56,1,A-1\n2.2.2024,-0.1,2,B-2\n,7,3,C-3\n",
     ],
@@ -110,6 +114,8 @@ def test_options_settle_what_is_ambiguous(saved):
         ("id;amount\nA;1.5\nB;2,5\n", {"capacity": 1}, "line 3: .*same decimal mark"),
         ("id,amount\nA,$1\nB,£2\n", {"capacity": 1}, "one currency"),
         ("id,amount,note\nA,2,\nB,1,234.50,\n", {"capacity": 1}, "line 3: expected 3 cells"),
+        ("Item,Qty,Price\nA,1,Rs 10.50\n", {"capacity": 1}, "'Qty', 'Price'"),
+        (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,3,0\n", {}, "adjacency matrix"),
         ("1,50\n2,25\n", {"capacity": 1}, "one amount or two cells"),
         ("no,net,gross\nA,1,2\n", {"capacity": 1}, "'net', 'gross'.*--column"),
         (AMOUNTS + "Total,5\n", {"capacity": 1}, "line 5: expected a total"),
@@ -128,6 +134,22 @@ def test_a_faulty_or_ambiguous_table_is_refused_with_the_cause(text, options, me
 def test_a_doubtful_node_is_named(row, message, saved):
     with pytest.warns(UserWarning, match=message):
         assert read(saved(EDGES + row, "a.csv")).n_variables == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "capacity", "message"),
+    [
+        ("0,1,2\n5,6,1.5\n", None, "line 1 is read as an edge"),
+        ("u,v\nv,w\nw,u\n", None, "line 1 is read as a header"),
+        ("u,v\n1,1\n1,2\n", None, "to itself are left out: 1 of 2"),
+        ("A,1O.5\nB,20\n", 1, "line 1 is read as a header"),
+        (AMOUNTS + "Razem,1241.46\n", 1, "line 5 .* may be a total"),
+        (AMOUNTS + "Acme Total,7\nD,1\n", 1, "line 5 .* may be a total"),
+    ],
+)
+def test_a_doubtful_row_is_named(text, capacity, message, saved):
+    with pytest.warns(UserWarning, match=message):
+        assert read(saved(text, "a.csv"), capacity=capacity).n_variables
 
 
 def test_repeated_labels_give_way_to_row_numbers(saved):

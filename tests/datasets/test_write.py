@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hysysopt import QUBO, BinaryProblem, Ising, Knapsack, MaxCut, MaxSAT, SubsetSum
-from hysysopt.datasets import files, make_maxsat, read, write
+from hysysopt.datasets import make_maxsat, read, write
 from hysysopt.datasets.formats import FORMATS
+from hysysopt.datasets.reading import from_bytes
+from hysysopt.datasets.writing import draft_for
 from tests.kinds import WEIGHTS, random_case
 
 HOLDS = {
@@ -30,7 +32,7 @@ TEXTS = st.text() | st.text("'\" ,;\t\r\n=1.a") | st.sampled_from(["source", "am
 
 
 def through(format, problem, **options):
-    return files.from_bytes(files.to_bytes(problem, FORMATS[format]), Path("a"), format, **options)
+    return from_bytes(draft_for(problem, Path("a"), format).content, Path("a"), format, **options)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 """File formats, one a file."""
 
+from pathlib import Path
+
+from hysysopt.core import checks
 from hysysopt.datasets.formats import (
     biqmac,
     cnf,
@@ -39,3 +42,11 @@ FORMATS = {
     )
 }
 BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}
+NAME = (
+    checks.Allowed(f"one of {', '.join(FORMATS)}", checks.one_of(*FORMATS).contains) | checks.NONE
+)
+
+
+def unzipped(path: Path) -> Path:
+    """Return a path without any ".gz" at its end."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path

@@ -11,7 +11,7 @@ from hysysopt.problems.ising import Ising
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms
 
-VARTYPE = re.compile(rb"#[ \t]*vartype[ \t]*[=:][ \t]*([\w.]*)", re.IGNORECASE)
+VARTYPE = re.compile(rb"#[ \t]*vartype[ \t]*[=:][ \t]*([\w.]{0,30})", re.IGNORECASE)
 _LABELS = range(2**62)
 
 

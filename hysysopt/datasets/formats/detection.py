@@ -57,12 +57,11 @@ def _by_shape(content: bytes, request: Request) -> str:
     has_cells = any(each in last_text for each in DELIMITERS)
     if request.capacity is not None or (has_cells and not (is_numeric and "\t" in first_text)):
         return "csv"
-    without_header = "'coo', 'wcnf' or 'csv'"
     raise expected(
         first_number,
         "a header, such as 'nodes edges'",
         first_text,
-        f"If the file is in a format that has none, {without_header}, give {option('format')}.",
+        f"If it has none, give {option('format')}: 'csv' for bare edges, or 'coo' or 'wcnf'.",
     )
 
 

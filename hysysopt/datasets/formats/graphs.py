@@ -20,7 +20,7 @@ def _parse_graphml(content: bytes, request: Request) -> MaxCut:
 
     graphs = _parsed("GraphML", lambda: list(nx.GraphMLReader()(string=content.lstrip())))
     if not graphs:
-        raise ValueError("expected a <graph> in GraphML's namespace; there is none.")
+        raise ValueError("expected a <graph> in GraphML's namespace; this is other XML.")
     graph = graphs[request.pick(len(graphs))]
     return _to_problem(graph, list(graph), graph.graph.get("edge_default", {}), request)
 

@@ -18,7 +18,7 @@ _BANNER_WORDS = (
     (BANNER,),
     ("matrix",),
     ("coordinate", "array"),
-    ("real", "integer", "pattern"),
+    ("real", "integer", "unsigned-integer", "pattern"),
     ("symmetric", "general"),
 )
 

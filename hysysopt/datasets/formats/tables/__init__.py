@@ -31,12 +31,12 @@ def _render(delimiter: str, problem: MaxCut | SubsetSum) -> str:
 CSV, TSV = (
     Format(
         name,
-        (f".{name}",),
+        suffixes,
         (MaxCut, SubsetSum),
         "tables of labelled edges or amounts",
         _parse,
         partial(_render, delimiter),
         options=_OPTIONS,
     )
-    for name, delimiter in [("csv", ","), ("tsv", "\t")]
+    for name, suffixes, delimiter in [("csv", (".csv",), ","), ("tsv", (".tsv", ".edgelist"), "\t")]
 )

@@ -1,5 +1,6 @@
 """Tables with a row for each amount of a subset sum."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
 
@@ -12,7 +13,8 @@ from hysysopt.datasets.formats.tables.table import Column, Table
 from hysysopt.problems.subset_sum import SubsetSum
 
 _AMOUNTS = "amount", "weight"
-_LABELS = "label", "invoice", "id", "name"
+_LABELS = "label", "invoice", "invoiceno", "invoicenumber", "reference", "id", "no", "nr", "name"
+_LIKE_A_TOTAL = re.compile(r"total|gesamt|summe|balance", re.IGNORECASE)
 NAMES = {*_AMOUNTS, *_LABELS, "capacity"}
 
 
@@ -36,6 +38,8 @@ def parse(table: Table, request: Request) -> SubsetSum:
         amounts.pop()
         others = [each.without_last_row() for each in others]
         label = label and label.without_last_row()
+    if doubt := _doubt(table, column, others, amounts):
+        request.warn(doubt)
     names = _checked_labels(table, label) if label else _likeliest_labels(others, request)
     return from_decimals(amounts, capacity, request, names)
 
@@ -60,7 +64,7 @@ def _amount_column(table: Table, request: Request, label: Column | None) -> Colu
     numeric = [
         each
         for each in free
-        if any(map(numerals.is_numeral, each.cells))
+        if any(map(_may_be_an_amount, each.cells))
         and each.name not in _LABELS
         and (each.title or not table.has_header)
     ]
@@ -71,6 +75,28 @@ def _amount_column(table: Table, request: Request, label: Column | None) -> Colu
             f"Say which with {option('column')}."
         )
     return found[0]
+
+
+def _may_be_an_amount(cell: str) -> bool:
+    """A number beside a unit that is not known counts, or another column would be taken for it."""
+    words = cell.split()
+    has_unit = len(words) == 2 and any(len(word) <= 3 and word.isalpha() for word in words)
+    return any(map(numerals.is_numeral, [cell, *words] if has_unit else [cell]))
+
+
+def _doubt(
+    table: Table, column: Column, others: list[Column], amounts: list[Decimal]
+) -> str | None:
+    """Return a warning if a row that is kept may be a total, or the header a row."""
+    if table.has_header and (not column.title or numerals.is_like_a_number(column.title)):
+        return f"line {table.line_of(-1)} is read as a header, not as an amount."
+    rows = [len(amounts) - 1] if len(amounts) > 2 and sum(amounts[:-1]) == amounts[-1] else []
+    for other in others:
+        codes = [k for k, cell in enumerate(other.cells) if _LIKE_A_TOTAL.search(cell)]
+        rows += np.flatnonzero(np.isin(other.codes, codes)).tolist()
+    if rows and not table.named("capacity"):
+        return f"line {table.line_of(min(rows))} is read as an amount, though it may be a total."
+    return None
 
 
 def _ends_with_total(table: Table, others: list[Column], amounts: list[Decimal]) -> bool:
@@ -85,8 +111,10 @@ def _ends_with_total(table: Table, others: list[Column], amounts: list[Decimal])
                 cure = "Delete the row, or put an apostrophe before it if it is a label."
                 raise table.expected(column, column.codes[row], what, cure)
             found = True
-    is_unlabelled = bool(others) and not any(each.cells[each.codes[-1]].strip() for each in others)
-    return found or (adds_up and is_unlabelled)
+    text = "".join(each.cells[each.codes[-1]] for each in others).strip()
+    # Two equal amounts prove little, and a table with its own capacity is no report.
+    is_suspect = adds_up and last > 1 and others and not table.named("capacity")
+    return found or bool(is_suspect and (not text or _LIKE_A_TOTAL.search(text)))
 
 
 def _labels_in(column: Column) -> list[Hashable]:

@@ -27,7 +27,7 @@ _ENDS = [
 ]
 _WEIGHTS = "weight", "w"
 NAMES = {*chain(*_ENDS), *_WEIGHTS}
-_LIKE_A_NUMBER = re.compile(r"\W*[0-9]")
+_ROW_NUMBERS = "", "id", "no", "nr", "#", "index"
 # Nodes such as 007 and 12e4 are text. Apart, these patterns scan faster than joined.
 _CODES = [re.compile(each) for each in (rb" 0[0-9]", rb"-00", rb"e[0-9]")]
 _TO_SPACES = bytes.maketrans(b"\r\n,\t", b"    ")
@@ -42,7 +42,7 @@ def parse(table: Table, request: Request) -> MaxCut:
     ends = _named_ends(table) or _first_two(table)
     weight = _weight_column(table, ends, request)
     nodes, positions = _nodes(table, ends)
-    if doubt := labels.doubt_about(nodes):
+    if doubt := labels.doubt_about(nodes) or _doubt_about_first_row(table, ends):
         request.warn(doubt)
     if weight is None:
         weights = np.ones(len(positions), np.int64)
@@ -66,6 +66,8 @@ def parse_numbered(content: bytes, request: Request) -> MaxCut | None:
     body, width = (rest, len(names)) if has_header else (content, 3)
     # Between tabs, a point may mark thousands.
     allowed = b"0123456789-\r\n" + (b"\t" if delimiter == b"\t" else b",.e")
+    if content.startswith(delimiter.join([b"0", b"1", b"2"])):
+        return None
     words = b" " + body.translate(_TO_SPACES)
     if body.translate(None, allowed) or any(code.search(words) for code in _CODES):
         return None
@@ -88,7 +90,12 @@ def _named_ends(table: Table) -> list[Column]:
 
 def _first_two(table: Table) -> list[Column]:
     """Return the first two columns, if nothing speaks against their being the ends of edges."""
-    ends = [column for column in table.columns if column.title or not table.has_header][:2]
+    columns = table.columns
+    if table.has_header and len(columns) > 2:
+        if [*map(str.strip, columns[0].cells)] == [each.title for each in columns[1:]]:
+            raise ValueError("expected a row for each edge; this looks like an adjacency matrix.")
+        columns = [each for each in columns if each.name not in _ROW_NUMBERS]
+    ends = columns[:2]
     if len(ends) < 2 or len(table.columns) > 3 + table.has_header:
         raise ValueError(f"expected rows of two nodes and perhaps a weight. {_CURE}")
     heads, tails = ({*map(str.strip, column.cells)} for column in ends)
@@ -103,14 +110,27 @@ def _first_two(table: Table) -> list[Column]:
     return ends
 
 
+def _doubt_about_first_row(table: Table, ends: list[Column]) -> str | None:
+    if table.has_header:
+        nodes = {cell.strip() for column in ends for cell in column.cells}
+        if any(column.title in nodes for column in ends):
+            return f"line {table.line_of(-1)} is read as a header, though its names are also nodes."
+    elif all(column.cells[0] == str(k) for k, column in enumerate(table.columns)) and not any(
+        {"0", "1"} & {column.cells[code] for code in column.codes[1:]} for column in ends
+    ):
+        return f"line {table.line_of(0)} is read as an edge, though pandas writes such a header."
+    return None
+
+
 def _weight_column(table: Table, ends: list[Column], request: Request) -> Column | None:
     if request.column is not None:
         return table.chosen(request.column, "column")
     others = [column for column in table.columns if column not in ends]
     if table.has_header:
-        numeric = [each for each in others if any(map(_LIKE_A_NUMBER.match, each.cells))]
-        # pandas writes its index under no name, and Gephi numbers the edges under "Id".
-        others = table.named(*_WEIGHTS) or [each for each in numeric if each.name not in ("", "id")]
+        numeric = [each for each in others if any(map(numerals.is_like_a_number, each.cells))]
+        others = table.named(*_WEIGHTS) or [
+            each for each in numeric if each.name not in _ROW_NUMBERS
+        ]
     if len(others) > 1:
         raise ValueError(
             f"the weights may be in {table.in_words(others)}. Say which with {option('column')}."
@@ -142,6 +162,8 @@ def _graph(nodes: list[Any], ends: NDArray[Any], weights: NDArray[Any], request:
         order = np.argsort(first)
         in_order, places = tuple(map(nodes.__getitem__, order.tolist())), np.argsort(order)
     heads, tails = places[ends].T
+    if n_loops := np.count_nonzero(weights[heads == tails]):
+        request.warn(f"rows that join a node to itself are left out: {n_loops:,} of {len(ends):,}.")
     return MaxCut(Terms(in_order, heads, tails, weights), name=request.name)
 
 

@@ -24,7 +24,9 @@ def find_delimiter(head: str, request: Request, names: Set[str]) -> str:
     lines = [line.strip(" ") for line in _QUOTED.sub('""', head).splitlines() if line.strip()]
     later = lines[len(lines) // 2 :]
     common = (each for each in DELIMITERS if 2 * sum(each in line for line in later) >= len(later))
-    delimiter = next(common, NO_DELIMITER)
+    # networkx writes edges between spaces, while amounts may have spaces in them.
+    are_edges = request.capacity is None and request.label_column is None
+    delimiter = next(common, " " if are_edges else NO_DELIMITER)
     if delimiter != "," or request.capacity is None or not all(map(is_numeral, later)):
         return delimiter
     # Lines like 12,50 are amounts with a decimal comma, or else labels with their amounts.

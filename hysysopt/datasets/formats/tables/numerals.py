@@ -2,12 +2,14 @@
 
 import re
 
-CURRENCIES = "$\N{EURO SIGN}\N{POUND SIGN}\N{YEN SIGN}\N{INDIAN RUPEE SIGN}"
+CURRENCY = re.compile(
+    r"[A-Z]{0,2}\$|[\u20a0-\u20bf£¥]|zł|Kč|kr\.?|Fr\.|"
+    r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|SGD|HKD"
+)
 MARKS = ".", ","
 _LOOKALIKES = str.maketrans(
     "\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}",
     "-  '",
-    CURRENCIES,
 )
 _SIGNED = re.compile(r"\((?P<bracketed>.*)\)|(?P<trailing>.*)-|- *(?P<leading>.*)|\+?(?P<plus>.*)")
 _UNSIGNED = {
@@ -20,6 +22,7 @@ _UNSIGNED = {
 }
 _GROUPING = str.maketrans("", "", ".,' ")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_LIKE_A_NUMBER = re.compile(r"\W*[0-9]|\w{1,3} \W?[0-9]+[.,][0-9]")
 PLAIN = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,40})?(?:e[-+][0-9]{1,3})?")
 
 
@@ -27,7 +30,11 @@ def spelled_plainly(cell: str, mark: str) -> str | None:
     """Return the number in a cell as Python spells it, if it is one under this decimal mark."""
     if mark == "." and PLAIN.fullmatch(cell):
         return cell
-    signed = _SIGNED.fullmatch(cell.translate(_LOOKALIKES).strip())
+    bare, n_currencies = CURRENCY.subn(" ", cell.translate(_LOOKALIKES), count=1)
+    # An accountant's zero.
+    if n_currencies and bare.strip() == "-":
+        return "0"
+    signed = _SIGNED.fullmatch(bare.strip())
     found = signed and _UNSIGNED[mark].fullmatch(signed[signed.lastgroup or 0].strip())
     if not signed or not found:
         return None
@@ -39,6 +46,11 @@ def spelled_plainly(cell: str, mark: str) -> str | None:
 def is_numeral(cell: str) -> bool:
     """Return whether a cell holds a number, under either decimal mark."""
     return any(spelled_plainly(cell, mark) for mark in MARKS)
+
+
+def is_like_a_number(cell: str) -> bool:
+    """Return whether a cell starts like a number, or is one with a unit such as "Rs 12.50"."""
+    return bool(_LIKE_A_NUMBER.match(cell)) or is_numeral(cell)
 
 
 def unmistakable(numeral: str) -> str:

@@ -46,12 +46,20 @@ class Table:
         sample = list(islice(self._rows(), _N_SAMPLED))
         is_single = self._delimiter == layout.NO_DELIMITER
         self._n_titles, has_header = layout.find_start(sample, names, is_single=is_single)
+        # A header of amounts may have a number in it, such as a year.
+        if request.capacity is not None and sample[self._n_titles :]:
+            has_header |= not names.isdisjoint(map(layout.name_of, sample[self._n_titles]))
         self.load(has_header=has_header)
 
     def load(self, *, has_header: bool) -> None:
         """Read the columns, taking the first row after any titles as their header or as data."""
         self.has_header = has_header
-        first = next(islice(self._rows(), self._n_titles, None), [])
+        top = islice(self._rows(), self._n_titles, None)
+        first, second = next(top, []), next(top, [])
+        # R's write.table numbers the rows, under no title.
+        is_numbered = second[:1] == ["1"] and len(second) == len(first) + 1 and second[-1]
+        if has_header and is_numbered and self._delimiter != ",":
+            first = ["", *first]
         rows = islice(self._rows(), self._n_titles + has_header, None)
         places: list[dict[str, int]] = [defaultdict(count().__next__) for _ in first]
         codes: list[list[NDArray[np.int64]]] = [[] for _ in first]
@@ -97,7 +105,7 @@ class Table:
         is_plain = self._delimiter in (",", layout.NO_DELIMITER) and self._decimal != ","
         if is_plain and all(map(numerals.PLAIN.fullmatch, column.cells)):
             return column.cells
-        if len(signs := {*"".join(column.cells)} & {*numerals.CURRENCIES}) > 1:
+        if len(signs := {*numerals.CURRENCY.findall(" ".join(column.cells))}) > 1:
             raise ValueError(f"expected amounts in one currency; got {sorted(signs)!a}.")
         readings: list[list[Any]] = [
             [numerals.spelled_plainly(cell, mark) for cell in column.cells]
@@ -126,7 +134,8 @@ class Table:
 
     def _rows(self) -> Iterator[list[str]]:
         stream = as_text(self._content, newline="")
-        reader = csv.reader(stream, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        lines = map(str.strip, stream) if self._delimiter == " " else stream
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         self._reader = reader
         try:
             yield from filter(any, reader)

@@ -1,0 +1,109 @@
+"""Writing a problem to a file."""
+
+import gzip
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from hysysopt.core.problem import Problem
+from hysysopt.core.saving import check_writable, write_whole
+from hysysopt.datasets.formats import BY_SUFFIX, FORMATS, NAME, native, unzipped
+from hysysopt.datasets.formats.base import Format, Request
+from hysysopt.problems.quadratic import QuadraticProblem
+
+_PLAIN_SUFFIXES = "", ".txt", ".dat"
+
+
+class Draft(NamedTuple):
+    """What a file is to hold."""
+
+    content: bytes
+    format: str
+    losses: list[str]
+
+
+def write(problem: Problem, path: str | PathLike[str], format: str | None = None) -> None:
+    """Save a problem. The file is written whole or not at all.
+
+    Parameters
+    ----------
+    problem : any kind but BinaryProblem
+    path : str or path
+        With ".gz" at its end, the file is gzipped.
+    format : str, optional
+        By default the suffix tells. With none, ".txt" or ".dat", it is the kind's usual format,
+        or "json" if that would lose something.
+
+    Warns
+    -----
+    UserWarning
+        If the format loses the labels, the offset or the sense. Only "json" keeps all of these,
+        and ``name`` and ``best_known`` as well.
+    """
+    path = Path(path)
+    check_writable(path)
+    write_whole(path, draft_for(problem, path, format).content)
+
+
+def draft_for(problem: Problem, path: Path, format: str | None) -> Draft:
+    """Return the content for a path, and warn of what it loses."""
+    NAME.check("format", format)
+    suffix = unzipped(path).suffix.lower()
+    fitting = [each for each in FORMATS.values() if isinstance(problem, each.kinds)]
+    if not fitting:
+        kind = type(problem).__name__
+        raise TypeError(f"problem must be of a built-in kind, which holds no code; got {kind}.")
+    is_free = format is None and suffix in _PLAIN_SUFFIXES
+    chosen = FORMATS[format] if format else fitting[0] if is_free else BY_SUFFIX.get(suffix)
+    if chosen is None or chosen not in fitting:
+        raise ValueError(f"{path}: {_why_not(problem, chosen, suffix, fitting)}")
+    draft = _rendered(problem, chosen)
+    if draft.losses and is_free:
+        draft = _rendered(problem, native.FORMAT)
+    if losses := " and ".join(draft.losses):
+        warnings.warn(
+            f"The format {draft.format!r} loses {losses}. 'json' loses nothing.",
+            stacklevel=3,
+        )
+    is_gzipped = path != unzipped(path)
+    return draft._replace(content=gzip.compress(draft.content, 6, mtime=0)) if is_gzipped else draft
+
+
+def _why_not(problem: Problem, chosen: Format | None, suffix: str, fitting: list[Format]) -> str:
+    kind = type(problem).__name__
+    listed = ", ".join(f"{each.name} ({each.suffixes[0]})" for each in fitting)
+    choices = f"The formats for a {kind} are {listed}."
+    if chosen is None:
+        return f"{suffix!r} is no known suffix. {choices}"
+    if isinstance(problem, QuadraticProblem) and issubclass(chosen.kinds[0], QuadraticProblem):
+        choices += " Or change its kind, with convert() or --as."
+    return f"the format {chosen.name!r} holds no {kind}. {choices}"
+
+
+def _rendered(problem: Problem, chosen: Format) -> Draft:
+    """Reading the content back shows what it loses, and that it can be read."""
+    try:
+        content = chosen.render(problem).encode()
+        copy = chosen.parse(content, Request(format=chosen.name))
+        if copy.n_variables != problem.n_variables:
+            raise ValueError("two labels are the same as text; use the format 'json'.")
+    except ValueError as error:
+        raise ValueError(f"Cannot write this {type(problem).__name__}: {error}") from None
+    return Draft(content, chosen.name, _losses(problem, copy))
+
+
+def _losses(problem: Problem, copy: Problem) -> list[str]:
+    losses = []
+    if copy._labels != problem._labels and copy.labels != problem.labels:
+        own, new = next(
+            pair for pair in zip(problem.labels, copy.labels, strict=True) if pair[0] != pair[1]
+        )
+        losses.append(f"the labels ({own!a} becomes {new!a})")
+    if (offset := getattr(problem, "_offset", 0)) != getattr(copy, "_offset", 0):
+        losses.append(f"the offset (add {offset} to each value)")
+    if copy.sense != problem.sense:
+        losses.append(
+            f"the sense (read it with sense={problem.sense!r}, or --sense {problem.sense})"
+        )
+    return losses
