@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import constrained, gset, landscape, latency, paper, reading
+from benchmarks import constrained, gset, landscape, latency, paper, reading, tuning
 from benchmarks.report import machine
 
 # Each part, and the packages of its peers.
@@ -15,6 +15,7 @@ PARTS = {
     "constrained": (),
     "landscape": ("pymoo",),
     "reading": ("networkx",),
+    "tuning": ("scikit-learn",),
 }
 
 
@@ -23,7 +24,9 @@ PARTS = {
 @click.option("--graph", "graphs", multiple=True, help="Only this graph. May be repeated.")
 @click.option("--peer-seconds", default=3.0, help="For each peer, graph and sweep count.")
 @click.option("--jobs", default=1, help="Peers' runs side by side; at most half the cores.")
-@click.option("--device", default="cpu", help="For the default setting on the paper's problems.")
+@click.option(
+    "--device", default="cpu", help="For the default on the paper's problems, and for tuning."
+)
 @click.option(
     "--data",
     envvar="HYSYSOPT_DATA",
@@ -53,6 +56,8 @@ def main(
         landscape.main()
     if "reading" in parts:
         reading.main()
+    if "tuning" in parts:
+        tuning.main(device)
 
 
 if __name__ == "__main__":

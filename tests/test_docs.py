@@ -12,12 +12,14 @@ import pytest
 from click.testing import CliRunner
 
 import hysysopt
-from hysysopt import datasets
+from hysysopt import datasets, model_selection, preprocessing, study
 from hysysopt.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-PUBLIC = {name: getattr(each, name) for each in (hysysopt, datasets) for name in each.__all__}
+MODULES = hysysopt, datasets, model_selection, preprocessing, study
+PUBLIC = {name: getattr(each, name) for each in MODULES for name in each.__all__}
+SMALL = {"reproduce_paper.py": ["--runs", "2", "--evaluations", "2000"]}
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +56,8 @@ def test_commands_in_a_page(page):
 
 @pytest.mark.parametrize("script", sorted(path.name for path in ROOT.glob("examples/*.py")))
 def test_an_example_runs(script):
-    assert subprocess.check_output([sys.executable, "-W", "error", ROOT / "examples" / script])
+    command = [sys.executable, "-W", "error", ROOT / "examples" / script, *SMALL.get(script, [])]
+    assert subprocess.check_output(command)
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import hysysopt
-from hysysopt import datasets
+from hysysopt import datasets, model_selection, preprocessing, study
 from hysysopt.cli import main
 
 SHARED = (
@@ -16,6 +16,7 @@ SHARED = (
 )
 DESCRIPTION = "name=None, best_known=None"
 SEED = "random_state=None"
+SCORER = "estimator, X, y=None, sample_weight=None"
 SIGNATURES = {
     "HySySOptimizer": f"*, {SHARED}, cell='anneal', row_growth='exponential', n_columns='auto', "
     "temperature_range='auto', population_size=5, crossover='partition', crossover_rate=1.0, "
@@ -23,7 +24,8 @@ SIGNATURES = {
     "HySySOptimizer.fit": "self, X, y=None, *, initial=None",
     "HySySOptimizer.score": "self, X, y=None, sample_weight=None",
     "HySySOptimizer.from_paper": "**overrides",
-    "SNSOptimizer": f"*, {SHARED}, row_growth='exponential', n_columns='auto'",
+    "SNSOptimizer": f"*, {SHARED}, cell='flip', row_growth='exponential', n_columns='auto', "
+    "temperature_range='auto'",
     "MicroGAOptimizer": f"*, {SHARED}, population_size=5, crossover='two_point', "
     "crossover_rate=1.0, mutation_rate='auto', hill_climb_steps=50",
     "RandomSearchOptimizer": f"*, {SHARED}",
@@ -49,6 +51,25 @@ SIGNATURES = {
     "load_gset": "name",
     "read": "path, format=None, *, index=None, sense=None, column=None, label_column=None, "
     "capacity=None, decimal=None",
+    "EachProblem": "",
+    "neg_relative_gap": SCORER,
+    "hit_rate": SCORER,
+    "neg_time_to_target": SCORER,
+    "neg_evaluations_to_target": SCORER,
+    "ReadProblem": "format=None, *, index=None, sense=None, column=None, label_column=None, "
+    "capacity=None, decimal=None",
+    "GraphToMaxCut": "weight='weight'",
+    "ToQUBO": "",
+    "compare": "optimizers, problems, n_runs=30, *, n_jobs=None, path=None, verbose=True",
+    "Study.summary": "self, confidence=0.95",
+    "Study.tests": "self, alpha=0.05",
+    "Study.pairs": "self, alpha=0.05",
+    "Study.best": "self, problem",
+    "plot_convergence": "result, ax=None, *, x='n_evaluations'",
+    "plot_hit_rates": "study, ax=None",
+    "plot_time_to_target": "study, ax=None, *, problem=None",
+    "plot_timings": "source, ax=None, *, optimizer=None",
+    "plot_cut": "problem, solution, ax=None, *, pos=None",
     "write": "problem, path, format=None",
     "convert": "problem, kind",
     "Conversion": "problem, source, sign=1, offset=0",
@@ -67,10 +88,11 @@ SIGNATURES = {
     "make_mmdp": f"k, *, shuffle=False, {SEED}",
 }
 READING = "--format --index --sense --column --label-column --capacity --decimal"
+SEARCHING = "--time-limit --max-evaluations --target --seed --device --threads"
 SAVING = "--seed --output --to --format"
 OPTIONS = {
-    "solve": f"instance {READING} --time-limit --max-evaluations --target --seed --device "
-    "--threads --output --json",
+    "solve": f"instance {READING} {SEARCHING} --output --json --plot",
+    "study": f"instance {READING} --method --runs {SEARCHING} --jobs --save --output --plot",
     "generate": "",
     "convert": f"instance --from {READING} output --to --as",
     "info": f"instance {READING}",
@@ -85,7 +107,8 @@ OPTIONS = {
     "maxsat": f"n_variables --n-clauses --clause-length --max-weight --planted {SAVING}",
     "mmdp": f"k --shuffle {SAVING}",
 }
-PUBLIC = {name: getattr(each, name) for each in (hysysopt, datasets) for name in each.__all__}
+MODULES = hysysopt, datasets, model_selection, preprocessing, study
+PUBLIC = {name: getattr(each, name) for each in MODULES for name in each.__all__}
 
 
 def test_the_public_names_are_those_pinned_and_those_in_the_manual():

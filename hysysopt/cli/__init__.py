@@ -15,6 +15,7 @@ from hysysopt.cli.convert import convert
 from hysysopt.cli.generate import generate
 from hysysopt.cli.info import info
 from hysysopt.cli.solve import solve
+from hysysopt.cli.study import study
 from hysysopt.cli.verify import verify
 
 __all__ = ["main"]
@@ -55,5 +56,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-for _command in solve, generate, convert, info, catalogue, verify:
+for _command in solve, generate, convert, info, catalogue, verify, study:
     main.add_command(_command)

@@ -1,8 +1,8 @@
 """``hysysopt list``."""
 
-from collections.abc import Sequence
-
 import click
+
+from hysysopt.cli.printing import table
 
 
 @click.command("list")
@@ -24,12 +24,6 @@ def catalogue() -> None:
         )
         for each in FORMATS.values()
     ]
-    _print_table([("instance", "graph", "nodes", "best known"), *instances])
+    click.echo(table([("instance", "graph", "nodes", "best known"), *instances]))
     click.echo()
-    _print_table([("format", "suffixes", "kinds", "holds"), *formats])
-
-
-def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo(table([("format", "suffixes", "kinds", "holds"), *formats]))

@@ -49,27 +49,15 @@ class Source(NamedTuple):
     options: dict[str, Any]
 
     def load(self) -> "Problem":
-        """Return the named graph, or else the problem in that file. ``./G1`` is always a file."""
-        from hysysopt.datasets import gset, reading
+        """Return the problem."""
+        from hysysopt.datasets import reading
 
         instance, format, options = self
         if options["capacity"] is not None:
             options = options | {"capacity": _amount(options["capacity"], options["decimal"])}
         if instance == STREAM:
             return reading.from_bytes(sys.stdin.buffer.read(), Path("stdin"), format, **options)
-        is_named = instance.upper() in gset.recipes()
-        if is_named and not Path(instance).is_file():
-            if format or any(value is not None for value in options.values()):
-                raise ValueError(f"{instance} is no file, so the options for reading do not apply.")
-            return gset.load_gset(instance)
-        if not instance or not Path(instance).exists():
-            raise ValueError(
-                f"INSTANCE must be a file, or one of {gset.NAMES_IN_WORDS}; got {instance!r}."
-            )
-        problem = reading.read(instance, format, **options)
-        # A file of the same name wins, but a true copy keeps its best-known value.
-        named = gset.load_gset(instance) if is_named else problem
-        return named if is_named and named.same_content(problem) else problem
+        return reading.load(instance, format, **options)
 
     def check_output(self, output: str, called: str) -> None:
         """Refuse an output that is the input, or that cannot be written."""
@@ -86,6 +74,17 @@ class Source(NamedTuple):
         check_writable(Path(output))
 
 
+def check_distinct(sources: list[Source], outputs: dict[str, str | None]) -> None:
+    """Refuse outputs that are an input or one another, or that cannot be written."""
+    seen: dict[Path, str] = {}
+    for flag, output in outputs.items():
+        if output is not None:
+            for source in sources:
+                source.check_output(output, flag)
+            if (other := seen.setdefault(Path(output).resolve(), flag)) != flag:
+                raise ValueError(f"{other} and {flag} must be different files; got {output!r}.")
+
+
 def _amount(text: str, decimal: str | None) -> int | float:
     """Read --capacity as the table's own numbers are read."""
     from hysysopt.datasets.formats.tables import numerals
@@ -100,16 +99,20 @@ def _amount(text: str, decimal: str | None) -> int | float:
     return readings.pop()
 
 
-def reads_instance(*format_flags: str, metavar: str = "INSTANCE") -> Callable[[Command], Command]:
+def reads_instance(
+    *format_flags: str, metavar: str = "INSTANCE", many: bool = False
+) -> Callable[[Command], Command]:
     """Give a command the instance and the options for reading it, as its first argument."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def with_source(instance: str, format: str | None, **given: Any) -> None:
-            command(Source(instance, format, {key: given.pop(key) for key in _READING}), **given)
+        def with_source(instance: Any, format: str | None, **given: Any) -> None:
+            options = {key: given.pop(key) for key in _READING}
+            sources = [Source(each, format, options) for each in (instance if many else [instance])]
+            command(sources if many else sources[0], **given)
 
         decorators = [
-            click.argument("instance", metavar=metavar),
+            click.argument("instance", metavar=metavar, nargs=-1 if many else 1, required=True),
             click.option(
                 *format_flags, "format", metavar="FORMAT", help="The file's format, if ambiguous."
             ),

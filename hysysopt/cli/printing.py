@@ -1,5 +1,6 @@
 """How the commands show problems and values."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +13,12 @@ def aligned(lines: dict[str, Any]) -> str:
     """Return a line for each label and its text."""
     width = max(8, *map(len, lines)) + 2
     return "\n".join(f"{label:<{width}}{text}" for label, text in lines.items())
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Return rows in aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def shown(value: float) -> str:

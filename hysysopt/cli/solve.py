@@ -7,63 +7,62 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hysysopt.cli import solutions
-from hysysopt.cli.instances import STREAM, Source, number, reads_instance
+from hysysopt.cli import figures, solutions
+from hysysopt.cli.instances import STREAM, Source, check_distinct, reads_instance
 from hysysopt.cli.printing import aligned, solution_lines
+from hysysopt.cli.searching import INTERRUPTED, check_search_options, search_options
 from hysysopt.core.saving import write_whole
 
 if TYPE_CHECKING:
     from hysysopt.core.problem import Problem
     from hysysopt.core.result import Result
 
-_INTERRUPTED = 130
-
 
 @click.command()
 @reads_instance("--format")
-@click.option("--time-limit", type=number, metavar="SECONDS", help="Stop after this time.")
-@click.option("--max-evaluations", type=number, help="Stop after scoring this many candidates.")
-@click.option("--target", type=number, help="Stop at this value or a better one.")
-@click.option("--seed", "random_state", type=int, help="Repeat a run that has no time limit.")
-@click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
-@click.option("--threads", "n_threads", type=int, help="Host threads.  [default: all cores]")
+@search_options
 @click.option("--output", metavar="FILE", help="Save the solution as JSON.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
-def solve(source: Source, output: str | None, as_json: bool, **parameters: Any) -> None:
+@click.option("--plot", metavar="FILE", help="Save plots of the search as PNG, SVG or PDF.")
+def solve(
+    source: Source, output: str | None, as_json: bool, plot: str | None, **parameters: Any
+) -> None:
     """Solve INSTANCE: a name such as G1, a file, or - for standard input.
 
     Without --time-limit or --max-evaluations, the search ends when it no longer gains.
     """
     from hysysopt.hysys.method import HySyS
 
-    for option in solve.params:
-        if option.name in parameters:
-            try:
-                HySyS._allowed[option.name].check(option.name, parameters[option.name])
-            except ValueError as error:
-                raise click.ClickException(f"{option.opts[0]}: {error}") from None
-    if output is not None:
-        source.check_output(output, "--output")
+    check_search_options(parameters)
+    check_distinct([source], {"--output": output, "--plot": plot})
+    if plot is not None:
+        figures.check_plot(plot)
     problem = source.load()
 
     def report(result: "Result") -> None:
-        if output == STREAM:
-            click.echo(solutions.to_bytes(problem, result), nl=False)
-            return
-        # Whichever of the two fails, the other still delivers the solution.
-        try:
-            if as_json:
-                click.echo(json.dumps(solutions.record_of(problem, result)))
-            else:
-                click.echo(_summary(problem, result))
-        finally:
-            if output is not None:
-                write_whole(Path(output), solutions.to_bytes(problem, result))
+        _deliver(problem, result, output, as_json=as_json)
+        if plot is not None:
+            figures.plot_run(problem, result, plot)
 
     try:
         HySyS(verbose=sys.stderr.isatty(), **parameters)._solve(problem, (), report)
     except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)
+
+
+def _deliver(problem: "Problem", result: "Result", output: str | None, *, as_json: bool) -> None:
+    if output == STREAM:
+        click.echo(solutions.to_bytes(problem, result), nl=False)
+        return
+    # Whichever of the two fails, the other still delivers the solution.
+    try:
+        if as_json:
+            click.echo(json.dumps(solutions.record_of(problem, result)))
+        else:
+            click.echo(_summary(problem, result))
+    finally:
+        if output is not None:
+            write_whole(Path(output), solutions.to_bytes(problem, result))
 
 
 def _summary(problem: "Problem", result: "Result") -> str:

@@ -70,8 +70,7 @@ class Optimizer(Method, BaseEstimator):
         A problem that `fit` solved with the present parameters is not solved again. One without
         a feasible solution scores minus infinity.
         """
-        check_is_fitted(self)
-        ranks = [rank(self._result_for(each).best, each.sense) for each in _as_problems(X)]
+        ranks = [rank(result.best, problem.sense) for problem, result in self._solved(X)]
         scores = [-math.inf if violation else -cost for violation, cost in ranks]
         return float(np.average(scores, weights=np.asarray(sample_weight).tolist()))
 
@@ -95,24 +94,46 @@ class Optimizer(Method, BaseEstimator):
     def _keep(self, problems: list[Problem], results: list[Result]) -> None:
         self.results_ = results
         self._problems = problems
-        self._fitted_with = self._search_parameters()
+        self._known = [(self._search_parameters(), problems, results)]
 
     def _search_parameters(self) -> dict[str, Any]:
         parameters = self.get_params()
         return {name: parameters[name] for name in parameters.keys() - {"verbose"}}
 
-    def _result_for(self, problem: Problem) -> Result:
-        unchanged = all(
-            np.array_equal(value, self._fitted_with[name])
-            for name, value in self._search_parameters().items()
-        )
-        if unchanged and problem in self._problems:
-            return self.results_[self._problems.index(problem)]
+    def _solved(self, X: Any) -> list[tuple[Problem, Result]]:
+        """Return each problem with its result, which `fit` or the last scorer may have found."""
+        check_is_fitted(self)
+        problems, parameters = _as_problems(X), self._search_parameters()
+        results = [self._result_for(problem, parameters) for problem in problems]
+        self._known[1:] = [(parameters, problems, results)]
+        return list(zip(problems, results, strict=True))
+
+    def _result_for(self, problem: Problem, parameters: dict[str, Any]) -> Result:
+        for solved_with, problems, results in self._known:
+            if problem in problems and all(
+                np.array_equal(value, solved_with[name]) for name, value in parameters.items()
+            ):
+                return results[problems.index(problem)]
         return clone(self).fit(problem).result_
 
 
+def is_many(X: Any) -> bool:
+    """Return whether X is a list, or a Series or array of objects, as opposed to one sample."""
+    holds_objects = getattr(X, "ndim", 0) == 1 and X.dtype.kind in "OU"
+    return isinstance(X, list | tuple) or holds_objects
+
+
+def last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """Return the optimiser inside a fitted pipeline or search, and what X is when it gets there."""
+    if hasattr(estimator, "best_estimator_"):
+        return last_step(estimator.best_estimator_, X)
+    if hasattr(estimator, "steps"):
+        return last_step(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
+    return estimator, X
+
+
 def _as_problems(X: Any) -> list[Problem]:
-    problems = list(X) if isinstance(X, list | tuple) else [X]
+    problems = list(X) if is_many(X) else [X]
     if not problems:
         raise ValueError("X must be a problem or a list of problems; got an empty list.")
     for each in problems:

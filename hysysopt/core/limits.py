@@ -10,6 +10,13 @@ from hysysopt.core.search import UNLIMITED, Allowance
 _ROUNDING = 1e-12
 
 
+def reaches(value: float, target: float, sense: str) -> bool:
+    """Return whether a value is at least as good as a target."""
+    if isinstance(value, float) and math.isclose(value, target, rel_tol=_ROUNDING):
+        return True
+    return value >= target if sense == "max" else value <= target
+
+
 @dataclass
 class Counters:
     """How far a run has come."""
@@ -53,7 +60,4 @@ class Limits:
         """Return whether a solution is feasible and at least as good as the target."""
         if self.target is None or not solution.feasible:
             return False
-        value = solution.value
-        if isinstance(value, float) and math.isclose(value, self.target, rel_tol=_ROUNDING):
-            return True
-        return value >= self.target if sense == "max" else value <= self.target
+        return reaches(solution.value, self.target, sense)

@@ -1,6 +1,7 @@
 """What every kind of problem offers."""
 
 import copy
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -70,10 +71,25 @@ class Problem(ABC):
     def replicates(self, n: int) -> list[Self]:
         """Return ``n`` copies that one ``random_state`` solves with different random streams."""
         checks.whole(1).check("n", n)
-        copies = [copy.copy(self) for _ in range(int(n))]
-        for index, replicate in enumerate(copies):
-            vars(replicate)["replicate"] = index
-        return copies
+        return [self._with(replicate=index) for index in range(int(n))]
+
+    def _with(self, **attributes: Any) -> Self:
+        """Return a copy that shares the content, with other attributes."""
+        changed = copy.copy(self)
+        vars(changed).update(attributes)
+        return changed
+
+    def _digest(self) -> str:
+        """Return a hash of the objective that is the same in every process and release."""
+        digest = hashlib.sha256(f"{type(self).__name__} {self.sense} {self.n_variables}".encode())
+        for part in map(np.asarray, self._lasting_content()):
+            # SciPy picks the width of its indices by version and platform.
+            wide = "<f8" if part.dtype.kind == "f" else "<i8"
+            digest.update(f"{part.shape}".encode() + part.astype(wide).tobytes())
+        return digest.hexdigest()[:16]
+
+    def _lasting_content(self) -> tuple[Any, ...]:
+        return self._content()
 
     def same_content(self, other: "Problem") -> bool:
         """Return whether ``other`` poses the same problem, whatever its name or replicate."""
@@ -122,6 +138,18 @@ class Problem(ABC):
     @abstractmethod
     def _content(self) -> tuple[Any, ...]:
         """Return the arrays and numbers that define the objective."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.object_]:
+        """scikit-learn's search tools make an array of a bare problem, and then fail obscurely."""
+        if dtype != np.dtype(object):
+            raise TypeError(
+                "scikit-learn's tools need a list of problems, one for each sample. Write "
+                "search.fit(problem.replicates(5)), with cv=EachProblem() from "
+                "hysysopt.model_selection."
+            )
+        holder = np.empty((), object)
+        holder[()] = self
+        return holder
 
     def __eq__(self, other: object) -> bool:
         return (

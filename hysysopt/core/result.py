@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -18,6 +18,14 @@ TRACE = np.dtype(
 def history_dtype(value: DTypeLike) -> np.dtype:
     """Return the type of a row of `Result.history`, for values of the given type."""
     return np.dtype([*_COUNTERS, ("value", value), ("finder", "U16")])
+
+
+class Gain(NamedTuple):
+    """When a value was first reached."""
+
+    seconds: float
+    n_evaluations: int
+    value: float
 
 
 class Solution:
@@ -105,3 +113,11 @@ class Result:
 
     def __post_init__(self) -> None:
         self.solutions = list(self.solutions) or [self.best]
+        # The first rows of the history may be infeasible, and their values then mean little.
+        self._n_infeasible_rows = 0 if self.best.feasible else len(self.history)
+
+    def _gains(self) -> list[Gain]:
+        """Return the feasible improvements. Without a history, the best counts as found last."""
+        rows = self.history[self._n_infeasible_rows :][list(Gain._fields)].tolist()
+        last = [(self.seconds, self.n_evaluations, self.best.value)] if self.best.feasible else []
+        return [Gain(*row) for row in rows or last]

@@ -44,6 +44,7 @@ class Run:
         self._counters = Counters()
         self._timings = {"setup": clock()}
         self._history: list[tuple[Any, ...]] = []
+        self._n_infeasible_rows = 0
         self._trace: list[tuple[Any, ...]] = []
         self._trace_stride = 1
 
@@ -77,7 +78,7 @@ class Run:
     def result(self) -> Result:
         """Return the outcome so far."""
         best = self.leaders.solutions[0]
-        return Result(
+        result = Result(
             best=best,
             solutions=self.leaders.solutions,
             stop_reason=self.stop_reason,
@@ -89,6 +90,8 @@ class Run:
             history=np.array(self._history, history_dtype(type(best.value))),
             trace=np.array(self._trace, TRACE),
         )
+        result._n_infeasible_rows = self._n_infeasible_rows
+        return result
 
     def _run_round(self, search: Search) -> None:
         counters = self._counters
@@ -105,6 +108,7 @@ class Run:
         for candidate in candidates:
             if self.leaders.offer(candidate):
                 value = self.leaders.solutions[0].value
+                self._n_infeasible_rows += not self.leaders.solutions[0].feasible
                 counters.n_evaluations_at_gain = counters.n_evaluations
                 self._history.append(
                     (self._clock(), counters.n_evaluations, value, candidate.finder)

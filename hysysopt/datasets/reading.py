@@ -3,12 +3,13 @@
 import gzip
 import zlib
 from dataclasses import replace
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from hysysopt.core import checks
 from hysysopt.core.problem import Problem
+from hysysopt.datasets import gset
 from hysysopt.datasets.formats import BY_SUFFIX, FORMATS, NAME, knapsack, unzipped
 from hysysopt.datasets.formats.base import Request, option
 from hysysopt.datasets.formats.detection import detect
@@ -71,6 +72,25 @@ def read(
     }
     path = Path(path)
     return from_bytes(path.read_bytes(), path, format, **options)
+
+
+def load(instance: str | PathLike[str], format: str | None = None, **options: Any) -> Problem:
+    """Return the named graph, or else the problem in that file. ``./G1`` is always a file."""
+    name = fspath(instance)
+    is_named = name.upper() in gset.recipes()
+    if is_named and not Path(name).is_file():
+        if format or any(value is not None for value in options.values()):
+            raise ValueError(f"{name} is no file, so the options for reading do not apply.")
+        return gset.load_gset(name)
+    if not name or not Path(name).exists():
+        raise ValueError(
+            f"An instance must be a file, or one of {gset.NAMES_IN_WORDS}; got {name!r}."
+        )
+    problem = read(name, format, **options)
+    # A file of the same name wins, but a true copy keeps its best-known value.
+    if is_named and (named := gset.load_gset(name)).same_content(problem):
+        return named
+    return problem
 
 
 def from_bytes(content: bytes, path: Path, format: str | None, **options: Any) -> Problem:

@@ -13,7 +13,8 @@ class SNSOptimizer(Hybrid, Optimizer):
     """Systolic neighbourhood search: the paper's mesh of flip cells, with no micro-GA.
 
     The parameters and attributes are those of `HySySOptimizer` that apply. ``row_growth`` is
-    "exponential" for SNS^exp, and "linear" for canonical SNS.
+    "exponential" for SNS^exp, and "linear" for canonical SNS. With ``cell="anneal"`` it is the
+    mesh of the default `HySySOptimizer`.
 
     Examples
     --------
@@ -37,8 +38,10 @@ class SNSOptimizer(Hybrid, Optimizer):
         random_state: RandomState = None,
         verbose: int = 0,
         callback: Callable[[Result], Any] | None = None,
+        cell: str = "flip",
         row_growth: str = "exponential",
         n_columns: int | str = "auto",
+        temperature_range: tuple[float, float] | str = "auto",
     ) -> None:
         self._store(locals())
 

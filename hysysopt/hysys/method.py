@@ -1,7 +1,7 @@
 """The parameters of HySyS, and their checks."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -64,11 +64,20 @@ class Hybrid(Method):
         if self.cell == "anneal":
             allowed = checks.whole(1, _MOST_ANNEALING_COLUMNS) | checks.AUTO
             allowed.check("n_columns, for annealing cells,", self.n_columns)
+        for name, condition in self._idle_parameters():
+            warnings.warn(f"{name} has no effect {condition}.", stacklevel=3)
+
+    def _idle_parameters(self) -> Iterator[tuple[str, str]]:
+        """Yield each parameter that was set although the others leave it nothing to do."""
         if not self._settings().anneals and not isinstance(self.temperature_range, str):
-            warnings.warn(
-                "temperature_range has no effect without cell='anneal' or crossover='partition'.",
-                stacklevel=3,
-            )
+            yield "temperature_range", "without cell='anneal' or crossover='partition'"
+        if vars(self).get("migration") == "to_mesh" and not self.migration_rate:
+            yield "migration", "with migration_rate=0"
+        if callable(self.crossover) and not self.crossover_rate:
+            yield "crossover", "with crossover_rate=0"
+        has_no_climber = self.crossover != "partition" and self.population_size == 2
+        if has_no_climber and self.hill_climb_steps != Hybrid.hill_climb_steps:
+            yield "hill_climb_steps", "with population_size=2, unless crossover='partition'"
 
     def _gpu_pays(self, problem: Any, limits: Limits) -> bool:
         return gpu_pays(problem, self._settings(), limits.budget)

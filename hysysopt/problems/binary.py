@@ -187,6 +187,11 @@ class BinaryProblem(BitProblem):
     def _content(self) -> tuple[Any, ...]:
         return (self._identity,)
 
+    def _lasting_content(self) -> tuple[Any, ...]:
+        """A function is known by its name alone, and data only if it is arrays and numbers."""
+        name = getattr(self._objective, "__qualname__", type(self._objective).__qualname__)
+        return [*name.encode()], *(_arrays_in(self._data) if self._is_compiled else [])
+
 
 def _check_arguments(function: Callable[..., Any], name: str, *arguments: str) -> None:
     try:

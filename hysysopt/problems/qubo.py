@@ -1,6 +1,5 @@
 """Quadratic unconstrained binary optimisation."""
 
-from collections.abc import Hashable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -31,6 +30,9 @@ class QUBO(QuadraticProblem):
     9
     """
 
+    _posed_for: QuadraticProblem | None = None
+    """The problem over the same variables in whose terms a solution is decoded, if not its own."""
+
     def __init__(
         self,
         Q: Any,
@@ -51,7 +53,12 @@ class QUBO(QuadraticProblem):
     def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
         return self._polynomial(stack)
 
-    def _decode(self, x: NDArray[Any]) -> dict[Hashable, int]:
+    def identity(self, x: NDArray[Any]) -> bytes:
+        return self._posed_for.identity(x) if self._posed_for else super().identity(x)
+
+    def _decode(self, x: NDArray[Any]) -> Any:
+        if self._posed_for:
+            return self._posed_for._decode(x)
         return dict(zip(self.labels, x.tolist(), strict=True))
 
     def _couple(self) -> Couplings:

@@ -68,7 +68,7 @@ def test_a_file_named_like_a_gset_graph_is_that_file(solve, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("G99", "INSTANCE must be a file, or one of G1 to G67"),
+        ("G99", "An instance must be a file, or one of G1 to G67"),
         (".", "directory"),
         ("G1 --time-limit -1", "--time-limit: time_limit must be a finite number above 0"),
         ("G1 --threads 0", "--threads: n_threads must be a whole number from 1"),

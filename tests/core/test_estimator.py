@@ -1,5 +1,6 @@
 """The scikit-learn face: parameters, lists of problems, starts and scores."""
 
+import gc
 import pickle
 
 import networkx as nx
@@ -8,9 +9,11 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_checks
 
-from hysysopt import QUBO, HySySOptimizer, MaxCut, Result, Solution
+import hysysopt
+from hysysopt import QUBO, HySySOptimizer, MaxCut, Result, Solution, preprocessing
 from hysysopt.datasets import load_gset
 
+OPTIMIZERS = [name for name in hysysopt.__all__ if name.endswith("Optimizer")]
 PETERSEN = MaxCut(nx.petersen_graph())
 G14 = load_gset("G14")
 
@@ -31,8 +34,10 @@ G14 = load_gset("G14")
         "estimators_unfitted",
     ],
 )
-def test_scikit_learns_own_checks(check):
-    getattr(estimator_checks, f"check_{check}")("HySySOptimizer", HySySOptimizer())
+@pytest.mark.parametrize("name", [*OPTIMIZERS, *preprocessing.__all__])
+def test_scikit_learns_own_checks(name, check):
+    estimator = getattr(hysysopt if name in OPTIMIZERS else preprocessing, name)()
+    getattr(estimator_checks, f"check_{check}")(name, estimator)
 
 
 @pytest.mark.parametrize("name", HySySOptimizer().get_params())
@@ -112,9 +117,27 @@ def test_the_best_of_several_starts_is_kept():
     assert HySySOptimizer(max_evaluations=1).fit(G14, initial=starts).best_.value >= good.value
 
 
-def test_a_fitted_optimiser_pickles(device):
-    optimizer = HySySOptimizer(device=device).fit(PETERSEN)
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_a_fitted_optimiser_pickles(name, device):
+    device = "cpu" if name == "MicroGAOptimizer" else device
+    optimizer = getattr(hysysopt, name)(device=device, max_evaluations=5000).fit(PETERSEN)
     assert pickle.loads(pickle.dumps(optimizer)).best_.decoded == optimizer.best_.decoded
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["HySySOptimizer", "SNSOptimizer", "RandomSearchOptimizer"])
+def test_a_fitted_optimiser_holds_no_device_memory(name):
+    from numba import cuda
+
+    def n_arrays():
+        gc.collect()
+        return sum(issubclass(type(each), array_type) for each in gc.get_objects())
+
+    array_type, during = type(cuda.device_array(1)), []
+    optimizer = getattr(hysysopt, name)(device="cuda", max_evaluations=1e6)
+    before = n_arrays()
+    optimizer.set_params(callback=lambda result: during.append(n_arrays()) or True).fit(G14)
+    assert during[0] > before == n_arrays()
 
 
 def test_an_interrupted_fit_keeps_its_best():

@@ -6,14 +6,16 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.base import clone
 
-from hysysopt import QUBO, HySySOptimizer, MaxCut
-from hysysopt.datasets import load_gset
+from hysysopt import QUBO, HySySOptimizer, MaxCut, MicroGAOptimizer, SNSOptimizer
+from hysysopt.datasets import load_gset, make_maxsat
 from hysysopt.hysys.mesh.anneal import AnnealMesh
 from hysysopt.hysys.micro_ga.driver import MicroGA
 from tests import kinds
 
 G14 = load_gset("G14")
+FORMULA = make_maxsat(200, 2000, max_weight=50, random_state=0)
 
 
 @pytest.mark.parametrize(("name", "published"), [("G1", 11624), ("G11", 564), ("G43", 6660)])
@@ -112,9 +114,28 @@ SHARED_CHANGES = [
         {"migration": "to_mesh"},
     ],
 )
-def test_each_parameter_changes_the_default_search(change):
-    common = {"max_evaluations": 3e7, "random_state": 0, "device": "cpu", "n_threads": 2}
-    assert story(HySySOptimizer(**common, **change)) != story(HySySOptimizer(**common))
+@pytest.mark.parametrize(
+    ("problem", "budget"), [(G14, 3e7), (FORMULA, 3e6)], ids=["cut", "formula"]
+)
+def test_each_parameter_changes_the_default_search(change, problem, budget):
+    common = {"max_evaluations": budget, "random_state": 0, "device": "cpu", "n_threads": 2}
+    changed, plain = HySySOptimizer(**common, **change), HySySOptimizer(**common)
+    assert story(changed, problem) != story(plain, problem)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "change"),
+    [
+        *((MicroGAOptimizer(), change) for change in SHARED_CHANGES[:5]),
+        (SNSOptimizer(n_columns=5), {"cell": "anneal"}),
+        (SNSOptimizer(n_columns=5), {"n_columns": 7}),
+        (SNSOptimizer(n_columns=5), {"row_growth": "linear"}),
+        (SNSOptimizer(cell="anneal"), {"temperature_range": (3, 0.5)}),
+    ],
+)
+def test_each_parameter_changes_a_baseline(baseline, change):
+    plain = clone(baseline).set_params(max_evaluations=20_000, random_state=0, device="cpu")
+    assert story(clone(plain).set_params(**change)) != story(plain)
 
 
 @pytest.mark.parametrize(
@@ -135,9 +156,20 @@ def test_temperatures_are_in_the_objectives_units():
     assert story(optimizer, cut) == story(optimizer, qubo)
 
 
-def test_an_unused_temperature_range_warns():
-    with pytest.warns(UserWarning, match="temperature_range has no effect"):
-        HySySOptimizer.from_paper(temperature_range=(2, 1)).fit(QUBO([[1]]))
+@pytest.mark.parametrize(
+    ("setting", "change"),
+    [
+        ({"cell": "flip", "crossover": "two_point"}, {"temperature_range": (2, 1)}),
+        ({"migration_rate": 0}, {"migration": "to_mesh"}),
+        ({"crossover_rate": 0, "crossover": "two_point"}, {"crossover": lambda a, *_: a}),
+        ({"population_size": 2, "crossover": "two_point"}, {"hill_climb_steps": 5}),
+    ],
+)
+def test_a_parameter_that_has_no_effect_says_so(setting, change):
+    common = {"max_evaluations": 50_000, "random_state": 0, "device": "cpu", **setting}
+    with pytest.warns(UserWarning, match=f"{next(iter(change))} has no effect"):
+        changed = story(HySySOptimizer(**common | change))
+    assert changed == story(HySySOptimizer(**common))
 
 
 def test_a_users_crossover_is_checked():

@@ -1,5 +1,6 @@
 """CSV and TSV: lists of edges between labels, and lists of amounts."""
 
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from hysysopt.datasets.formats.base import Format, Request
@@ -23,6 +24,11 @@ def _parse(content: bytes, request: Request) -> MaxCut | SubsetSum:
 
 def _render(delimiter: str, problem: MaxCut | SubsetSum) -> str:
     rows = edge_list.rows(problem) if isinstance(problem, MaxCut) else amount_list.rows(problem)
+    return joined(rows, delimiter)
+
+
+def joined(rows: Iterable[Sequence[str]], delimiter: str) -> str:
+    """Return the text of a table whose cells are quoted already."""
     text = "".join(f"{delimiter.join(row)}\n" for row in rows)
     # Without the mark, Excel takes the file for its locale's legacy encoding.
     return text if text.isascii() else f"\N{BYTE ORDER MARK}{text}"

@@ -1,0 +1,72 @@
+"""The pictures of ``--plot``."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hysysopt.core.saving import write_whole
+
+if TYPE_CHECKING:
+    from hysysopt.core.problem import Problem
+    from hysysopt.core.result import Result
+    from hysysopt.study import Study
+
+_SUFFIXES = ".png", ".svg", ".pdf"
+# More edges than these make a picture of nothing but ink.
+_MOST_EDGES = 2000
+
+
+def check_plot(path: str) -> None:
+    """Refuse a picture that could not be made, before there is any work to lose."""
+    from hysysopt.study.plots import check_matplotlib
+
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"--plot must end in {' or '.join(_SUFFIXES)}; got {path!r}.")
+    try:
+        check_matplotlib()
+    except ImportError as error:
+        raise click.ClickException(str(error)) from None
+
+
+def plot_run(problem: "Problem", result: "Result", path: str) -> None:
+    """Save the convergence, where the time went, and the cut if the graph is small."""
+    from hysysopt import MaxCut
+    from hysysopt.study import plots
+
+    is_drawn = (
+        isinstance(problem, MaxCut)
+        and problem.n_variables <= plots.MOST_NODES
+        and problem._pairs.nnz <= _MOST_EDGES
+    )
+    axes = _panels(2 + is_drawn)
+    plots.plot_convergence(result, axes[0]).set_title(problem.name, parse_math=False)
+    plots.plot_timings(result, axes[1])
+    if is_drawn and isinstance(problem, MaxCut):
+        plots.plot_cut(problem, result.best, axes[2])
+    _save(axes[0].figure, Path(path))
+
+
+def plot_study(study: "Study", path: str) -> None:
+    """Save the hit rates, the times to target, and where the first method's time went."""
+    from hysysopt.study import plots
+
+    axes = _panels(3)
+    plots.plot_hit_rates(study, axes[0])
+    plots.plot_time_to_target(study, axes[1])
+    plots.plot_timings(study, axes[2]).set_title(study.rows[0]["optimizer"])
+    _save(axes[0].figure, Path(path))
+
+
+def _panels(count: int) -> Any:
+    # Not through pyplot, which would look for a display.
+    from matplotlib.figure import Figure
+
+    return Figure((6 * count, 4.5), layout="constrained").subplots(1, count)
+
+
+def _save(figure: Any, path: Path) -> None:
+    content = io.BytesIO()
+    figure.savefig(content, format=path.suffix[1:].lower())
+    write_whole(path, content.getvalue())

@@ -1,0 +1,116 @@
+"""Steps for a scikit-learn Pipeline. Each turns one item into a problem, or a list into a list."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from os import PathLike
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from hysysopt.core.estimator import is_many
+from hysysopt.core.problem import Problem
+from hysysopt.datasets import convert, reading
+from hysysopt.problems.maxcut import MaxCut
+from hysysopt.problems.qubo import QUBO
+from hysysopt.problems.terms import is_graph
+
+__all__ = ["GraphToMaxCut", "ReadProblem", "ToQUBO"]
+
+
+class _Step(TransformerMixin, BaseEstimator, ABC, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """A transformer that learns nothing."""
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Do nothing, and return self."""
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return a problem for one item, or a list of problems for a list."""
+        return list(map(self._transform_one, X)) if is_many(X) else self._transform_one(X)
+
+    @abstractmethod
+    def _transform_one(self, item: Any) -> Problem: ...
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class ReadProblem(_Step):
+    """Turn paths, and names such as "G1", into problems. A problem passes through.
+
+    The parameters are those of `hysysopt.datasets.read`.
+
+    Examples
+    --------
+    >>> ReadProblem().transform(["G1", "G11"])
+    [<MaxCut 'G1' of 800 variables>, <MaxCut 'G11' of 800 variables>]
+    """
+
+    def __init__(
+        self,
+        format: str | None = None,
+        *,
+        index: int | None = None,
+        sense: str | None = None,
+        column: str | int | None = None,
+        label_column: str | int | None = None,
+        capacity: float | None = None,
+        decimal: str | None = None,
+    ) -> None:
+        self.format, self.index, self.sense = format, index, sense
+        self.column, self.label_column = column, label_column
+        self.capacity, self.decimal = capacity, decimal
+
+    def _transform_one(self, item: Any) -> Problem:
+        if isinstance(item, Problem):
+            return item
+        if not isinstance(item, str | PathLike):
+            raise TypeError(f"ReadProblem takes paths or names; got {type(item).__name__}.")
+        return reading.load(item, **self.get_params())
+
+
+class GraphToMaxCut(_Step):
+    """Turn networkx graphs, arrays and sparse matrices into `MaxCut`. A MaxCut passes through.
+
+    A networkx graph's attributes "name" and "best_known" carry over.
+
+    Parameters
+    ----------
+    weight : hashable or None, default "weight"
+        As for `MaxCut`.
+    """
+
+    def __init__(self, weight: Hashable | None = "weight") -> None:
+        self.weight = weight
+
+    def _transform_one(self, item: Any) -> Problem:
+        if isinstance(item, MaxCut):
+            return item
+        described = item.graph if is_graph(item) else {}
+        name = str(described.get("name", "")) or None
+        return MaxCut(item, weight=self.weight, name=name, best_known=described.get("best_known"))
+
+
+class ToQUBO(_Step):
+    """Pose MaxCut and Ising problems as a `QUBO` with the same values, sense and variables.
+
+    Its solutions still decode as those of the first problem do.
+
+    Examples
+    --------
+    >>> qubo = ToQUBO().transform(MaxCut({("a", "b"): 3}))
+    >>> type(qubo).__name__, qubo.evaluate([0, 1]), qubo.decode([0, 1])
+    ('QUBO', 3, ({'a'}, {'b'}))
+    """
+
+    def _transform_one(self, item: Any) -> Problem:
+        if isinstance(item, QUBO):
+            return item
+        if not isinstance(item, Problem):
+            raise TypeError(
+                f"ToQUBO takes problems; got {type(item).__name__}. Put GraphToMaxCut() or "
+                "ReadProblem() before it, or write QUBO(Q) for a matrix."
+            )
+        return convert(item, "qubo").problem._with(_posed_for=item, replicate=item.replicate)

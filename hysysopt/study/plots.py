@@ -1,0 +1,202 @@
+"""Plots. Each draws on the matplotlib axes that it is given, or on new ones, and returns them."""
+
+import math
+from collections.abc import Hashable, Mapping
+from importlib.util import find_spec
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from hysysopt.core import checks
+from hysysopt.core.result import Result, Solution
+from hysysopt.problems.maxcut import MaxCut
+from hysysopt.study.outcome import Study
+
+Axes = Any
+MOST_NODES = 2000
+_MOST_LABELLED = 50
+_PARTS = {"micro_ga": "\N{GREEK SMALL LETTER MU}GA"}
+_BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+
+
+def plot_convergence(result: Result, ax: Axes = None, *, x: str = "n_evaluations") -> Axes:
+    """Plot the best value so far, and apart from it the best and mean of the mesh and micro-GA.
+
+    Parameters
+    ----------
+    result : Result
+    ax : matplotlib axes, optional
+    x : {"n_evaluations", "seconds"}, default "n_evaluations"
+    """
+    checks.one_of("n_evaluations", "seconds").check("x", x)
+    ax, trace, gains = _axes(ax, result, Result), result.trace, result._gains()
+    for k, component in enumerate(sorted({*trace["component"].tolist()})):
+        rows, name = trace[trace["component"] == component], _PARTS.get(component, component)
+        style = {"color": f"C{k}", "marker": "." if len(rows) < 60 else ""}
+        # Narrower in turn, since the bests often coincide.
+        ax.plot(rows[x], rows["best"], label=f"{name}, best", linewidth=3 / (1 + 1.5 * k), **style)
+        ax.plot(rows[x], rows["mean"], label=f"{name}, mean", linewidth=0.7, alpha=0.5, **style)
+    if gains:
+        when = [*(getattr(gain, x) for gain in gains), getattr(result, x)]
+        values = [*(gain.value for gain in gains), gains[-1].value]
+        ax.step(when, values, where="post", label="best so far", color="0.8", linewidth=7, zorder=1)
+        _leave_out_the_start(ax, getattr(result, x) / 50)
+    ax.set(xlabel="evaluations" if x == "n_evaluations" else x, ylabel="value")
+    ax.ticklabel_format(axis="x", scilimits=(-3, 3))
+    if ax.lines:
+        ax.legend(**_BESIDE)
+    return ax
+
+
+def _leave_out_the_start(ax: Axes, until: float) -> None:
+    """Scale to the later values: the first, random solutions would flatten all that follows."""
+    points = np.concatenate([line.get_xydata() for line in ax.lines])
+    later = points[(points[:, 0] >= until) & np.isfinite(points[:, 1]), 1]
+    if later.size and (margin := np.ptp(later) / 20):
+        ax.set_ylim(later.min() - margin, later.max() + margin)
+
+
+def plot_hit_rates(study: Study, ax: Axes = None) -> Axes:
+    """Plot the share of runs that reached the target, for each problem and optimiser."""
+    ax = _axes(ax, study, Study)
+    rates: dict[str, dict[str, float]] = {}
+    for row in study.summary():
+        rates.setdefault(row["optimizer"], {})[row["problem"]] = 100 * row["hit_rate"]
+    places, width = np.arange(len(study._problems)), 0.8 / len(rates)
+    handles = []
+    for k, by_problem in enumerate(rates.values()):
+        handles.append(ax.bar(places + (k + 0.5) * width - 0.4, by_problem.values(), width))
+        ax.bar_label(handles[-1], fmt="%.0f", fontsize="xx-small")
+    ax.set_xticks(places, map(_literal, study._problems), rotation=30, ha="right")
+    ax.set(ylabel="runs that reached the target (%)", ylim=(0, 108))
+    ax.legend(handles, map(_literal, rates), **_BESIDE)
+    return ax
+
+
+def plot_time_to_target(study: Study, ax: Axes = None, *, problem: str | None = None) -> Axes:
+    """Plot the share of each optimiser's runs that had reached the target by each time.
+
+    Parameters
+    ----------
+    study : Study
+    ax : matplotlib axes, optional
+    problem : str, optional
+        The name of one problem. By default the runs on all of them count together.
+    """
+    ax = _axes(ax, study, Study)
+    (checks.one_of(*study._problems) | checks.NONE).check("problem", problem)
+    rows = [row for row in study.rows if problem in (None, row["problem"])]
+    names, handles = dict.fromkeys(row["optimizer"] for row in rows), []
+    times = [t for row in rows for t in (row["seconds_to_target"], row["seconds"]) if t > 0] or [1]
+    first, last = min(times) / 1.5, max(times) * 1.5
+    for name in names:
+        own = [row["seconds_to_target"] for row in rows if row["optimizer"] == name]
+        hits = sorted(max(time, first) for time in own if not math.isnan(time))
+        shares = 100 * np.append(np.arange(len(hits) + 1), len(hits)) / len(own)
+        handles += ax.step([first, *hits, last], shares, where="post")
+    ax.set(
+        xscale="log", xlabel="seconds", ylabel="runs that reached the target (%)", ylim=(-3, 103)
+    )
+    ax.legend(handles, map(_literal, names), **_BESIDE)
+    return ax
+
+
+def plot_timings(source: Result | Study, ax: Axes = None, *, optimizer: str | None = None) -> Axes:
+    """Plot where the time went, as shares of the wall time.
+
+    Parts that run side by side overlap, so the shares may add up to more than all of it.
+
+    Parameters
+    ----------
+    source : Result or Study
+        Of a study, the mean over the runs on each problem is shown.
+    ax : matplotlib axes, optional
+    optimizer : str, optional
+        The name of one of a study's optimisers; by default the first.
+    """
+    ax = _axes(ax, source, Result, Study)
+    groups: Mapping[str, list[Any]] = {"": [source]}
+    if isinstance(source, Study):
+        names = list(next(iter(source._runs.values())))
+        (checks.one_of(*names) | checks.NONE).check("optimizer", optimizer)
+        groups = {name: runs[optimizer or names[0]] for name, runs in source._runs.items()}
+    parts = dict.fromkeys(part for runs in groups.values() for run in runs for part in run.timings)
+    if not parts:
+        raise ValueError("There are no timings to plot: the optimiser recorded none.")
+    places, width = np.arange(len(groups)), 0.8 / len(parts)
+    for k, part in enumerate(parts):
+        shares = [
+            fmean(100 * r.timings.get(part, 0) / r.seconds for r in g) for g in groups.values()
+        ]
+        bars = ax.bar(places + (k + 0.5) * width - 0.4, shares, width, label=_PARTS.get(part, part))
+        ax.bar_label(bars, fmt="%.0f", fontsize="xx-small")
+    ax.set_xticks(places, map(_literal, groups), rotation=30, ha="right")
+    ax.set(ylabel="share of the wall time (%)", ymargin=0.08)
+    ax.legend(**_BESIDE)
+    return ax
+
+
+def plot_cut(
+    problem: MaxCut, solution: Any, ax: Axes = None, *, pos: Mapping[Hashable, Any] | None = None
+) -> Axes:
+    """Draw a graph with its two sides in two colours, and the edges between them marked.
+
+    Parameters
+    ----------
+    problem : MaxCut
+        Of at most 2,000 nodes, unless ``pos`` is given.
+    solution : Solution or bits
+    ax : matplotlib axes, optional
+    pos : dict of node: (x, y), optional
+        By default, networkx's spring layout.
+    """
+    import networkx as nx
+
+    if isinstance(problem, MaxCut) and pos is None and problem.n_variables > MOST_NODES:
+        raise ValueError(
+            f"A graph of over {MOST_NODES:,} nodes takes too long to lay out; give pos."
+        )
+    ax = _axes(ax, problem, MaxCut)
+    x = solution.x if isinstance(solution, Solution) else solution
+    graph, (_, ones), n = problem.to_networkx(), problem.decode(x), problem.n_variables
+    pos = nx.spring_layout(graph, weight=None, seed=0) if pos is None else pos
+    width = min(1.5, 15 / math.sqrt(graph.size() or 1))
+    for is_cut, colour, style in (False, "0.7", "dotted"), (True, "C2", "solid"):
+        edges = [(u, v) for u, v in graph.edges if ((u in ones) != (v in ones)) == is_cut]
+        nx.draw_networkx_edges(graph, pos, edges, width, colour, style, ax=ax)
+        ax.plot([], [], color=colour, linestyle=style, label="cut" if is_cut else "not cut")
+    colours = ["#ffbb78" if node in ones else "#7fb2e0" for node in graph]
+    nx.draw_networkx_nodes(graph, pos, node_color=colours, node_size=min(300, 9000 / n), ax=ax)
+    if n <= _MOST_LABELLED:
+        nx.draw_networkx_labels(graph, pos, {v: _literal(v) for v in graph}, font_size=8, ax=ax)
+    ax.set_title(f"cut of weight {problem.evaluate(x):.15g}")
+    ax.set_axis_off()
+    ax.legend(**_BESIDE)
+    return ax
+
+
+def check_matplotlib() -> None:
+    """Raise ImportError with the cure if the extra is missing."""
+    if find_spec("matplotlib") is None:
+        raise ImportError(
+            "Plots need matplotlib: install hysysopt with its plot extra, as in "
+            "pip install '.[plot]'."
+        )
+
+
+def _axes(ax: Axes, subject: Any, *kinds: type) -> Axes:
+    if not isinstance(subject, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"This plot takes a {wanted}; got {type(subject).__name__}.")
+    if ax is not None:
+        return ax
+    check_matplotlib()
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _literal(text: Any) -> str:
+    """Keep matplotlib from taking a user's dollar signs for mathematics."""
+    return str(text).replace("$", r"\$")

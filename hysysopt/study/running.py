@@ -1,0 +1,187 @@
+"""Running each optimiser on each problem, many times."""
+
+import inspect
+from collections.abc import Mapping
+from itertools import product
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from hysysopt.core import checks
+from hysysopt.core.estimator import is_many, last_step
+from hysysopt.core.method import Method
+from hysysopt.core.problem import Problem
+from hysysopt.core.result import Result
+from hysysopt.datasets.reading import load
+from hysysopt.study import records
+from hysysopt.study.outcome import Study
+from hysysopt.study.records import Record
+
+
+def compare(
+    optimizers: Mapping[str, Any],
+    problems: Any,
+    n_runs: int = 30,
+    *,
+    n_jobs: int | None = None,
+    path: str | PathLike[str] | None = None,
+    verbose: bool = True,
+) -> Study:
+    """Run each optimiser on each problem ``n_runs`` times.
+
+    Parameters
+    ----------
+    optimizers : dict of name: estimator
+        Any estimator whose ``fit(problem)`` sets ``result_`` to a `Result`, or a pipeline that ends
+        in one. Run r has a clone whose ``random_state`` is r more than its own, or r if it has
+        None. An estimator without that parameter gets replicate r of the problem instead.
+    problems : problem, or a list or dict of them
+        A path, or a name such as "G1", stands for its problem.
+    n_runs : int, default 30
+    n_jobs : int, optional
+        Processes for the runs, as in scikit-learn. They share the cores, which shows in the times.
+    path : str or path, optional
+        Each finished run is added to this file. Runs that are in it already are not done again.
+    verbose : bool, default True
+        Show a progress bar on standard error.
+
+    Examples
+    --------
+    >>> methods = {"HySyS": HySySOptimizer(), "random": RandomSearchOptimizer(max_evaluations=100)}
+    >>> study = compare(methods, make_mmdp(10), n_runs=5, verbose=False)
+    >>> [row["hit_rate"] for row in study.summary()]
+    [1.0, 0.0]
+    """
+    checks.whole(1).check("n_runs", n_runs)
+    _check_optimizers(optimizers)
+    named = _named(problems)
+    described = {name: _described(each) for name, each in optimizers.items()}
+    digests = {name: each._digest() for name, each in named.items()}
+    settings = {(a, b): f"{described[a]} on {digests[b]}" for a in optimizers for b in named}
+    done = {} if path is None else _saved_runs(Path(path), settings)
+    # Run by run, so that a study that is cut short has treated all alike.
+    keys = [(a, b, run) for run, b, a in product(range(int(n_runs)), named, optimizers)]
+    missing = [key for key in keys if key not in done]
+    jobs = (delayed(_run)(optimizers[k[0]], named[k[1]], k, settings[k[:2]]) for k in missing)
+    n_done = len(keys) - len(missing)
+    with tqdm(total=len(keys), initial=n_done, unit="run", ascii=True, disable=not verbose) as bar:
+        for record in Parallel(n_jobs, return_as="generator_unordered")(jobs):
+            if path is not None:
+                records.append(Path(path), record)
+            done[record.key] = record
+            bar.update()
+    return Study([done[key] for key in keys], named)
+
+
+def _run(optimizer: Any, problem: Problem, key: tuple[str, str, int], setting: str) -> Record:
+    optimizer, run = clone(optimizer, safe=False), key[2]
+    seeds = {name: own + run for name, own in _seeds(optimizer).items()}
+    if seeds:
+        optimizer.set_params(**seeds)
+    optimizer.fit(problem if seeds else problem._with(replicate=run))
+    result = getattr(last_step(optimizer, problem)[0], "result_", None)
+    if not isinstance(result, Result):
+        raise TypeError(f"fit of {key[0]!r} must set result_ to a hysysopt.Result; got {result!r}.")
+    if not isinstance(optimizer, Method):
+        _check_claim(key[0], problem, result)
+    return Record(
+        *key,
+        seed=next(iter(seeds.values()), None),
+        setting=setting,
+        value=checks.plain_number(result.best.value),
+        feasible=bool(result.best.feasible),
+        x=result.best.x.tolist(),
+        seconds=result.seconds,
+        n_evaluations=result.n_evaluations,
+        stop_reason=result.stop_reason,
+        device=result.device,
+        timings=result.timings,
+        gains=result._gains(),
+    )
+
+
+def _check_claim(name: str, problem: Problem, result: Result) -> None:
+    """Another party's value may be of the wrong sign or scale, and would win or lose by that."""
+    best = result.best
+    value, is_feasible = problem.evaluate(best.x), problem.is_feasible(best.x)
+    if not np.isclose(best.value, value, equal_nan=True) or best.feasible != is_feasible:
+        raise ValueError(
+            f"{name!r} states value={best.value} and feasible={best.feasible} for a solution of "
+            f"{problem!r} that has value={value} and feasible={is_feasible}."
+        )
+
+
+def _seeds(optimizer: Any) -> dict[str, int]:
+    """Return each ``random_state`` of an estimator and its parts, with 0 for None."""
+    parameters = optimizer.get_params() if hasattr(optimizer, "get_params") else {}
+    seeds = {k: v for k, v in parameters.items() if k.rpartition("__")[2] == "random_state"}
+    for name, seed in seeds.items():
+        if not isinstance(seed, Integral | None):
+            raise ValueError(f"In a study, {name} must be an integer or None; got {seed!r}.")
+    return {name: int(seed or 0) for name, seed in seeds.items()}
+
+
+def _check_optimizers(optimizers: Any) -> None:
+    is_dict = isinstance(optimizers, Mapping) and optimizers
+    if not is_dict or not all(isinstance(name, str) for name in optimizers):
+        raise TypeError("optimizers must be a dict like {'default': HySySOptimizer()}.")
+    for name, optimizer in optimizers.items():
+        if isinstance(optimizer, type) or not hasattr(optimizer, "fit"):
+            raise TypeError(f"{name!r} must be an estimator object; got {optimizer!r}.")
+
+
+def _named(problems: Any) -> dict[str, Problem]:
+    is_dict = isinstance(problems, Mapping)
+    items = problems.values() if is_dict else problems if is_many(problems) else [problems]
+    loaded = [load(each) if isinstance(each, str | PathLike) else each for each in items]
+    if not loaded or not all(isinstance(each, Problem) for each in loaded):
+        raise TypeError("problems must be problems, paths or names: one, a list or a dict of them.")
+    names = map(str, problems) if is_dict else (p.name or type(p).__name__ for p in loaded)
+    named: dict[str, Problem] = {}
+    for name, problem in zip(names, loaded, strict=True):
+        unique, count = name, 1
+        while unique in named:
+            count += 1
+            unique = f"{name} #{count}"
+        named[unique] = problem
+    return named
+
+
+def _described(value: Any) -> str:
+    """Spell out an estimator in full, and alike in every process, which ``repr`` does not.
+
+    Defaults are left out, so that a parameter added in a later release changes nothing.
+    """
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        signature = inspect.signature(type(value).__init__).parameters
+        defaults = {name: _described(each.default) for name, each in signature.items()}
+        given = {name: _described(each) for name, each in value.get_params(deep=False).items()}
+        changed = sorted(given.items() - defaults.items())
+        listed = ", ".join(f"{name}={text}" for name, text in changed if name != "verbose")
+        return f"{type(value).__name__}({listed})"
+    if isinstance(value, list | tuple | np.ndarray):
+        return f"[{', '.join(map(_described, value))}]"
+    if isinstance(value, dict):
+        return _described(list(value.items()))
+    if checks.is_number(value):
+        return str(int(value) if value == int(value) else float(value))
+    if isinstance(value, str | bool | None):
+        return str(value)
+    return getattr(value, "__qualname__", type(value).__qualname__)
+
+
+def _saved_runs(path: Path, settings: dict[tuple[str, str], str]) -> dict[Any, Record]:
+    saved = records.resume(path)
+    for record in saved:
+        if (setting := settings.get(record.key[:2], record.setting)) != record.setting:
+            raise ValueError(
+                f"{path} has runs of {record.optimizer!r} on {record.problem!r} as "
+                f"{record.setting}, which is now {setting}. Use another name or another path."
+            )
+    return {record.key: record for record in saved}

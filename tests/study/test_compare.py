@@ -1,0 +1,200 @@
+import json
+import math
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+
+from hysysopt import (
+    QUBO,
+    BinaryProblem,
+    HySySOptimizer,
+    Knapsack,
+    MaxCut,
+    RandomSearchOptimizer,
+    Result,
+    Solution,
+)
+from hysysopt.datasets import make_planted_maxcut
+from hysysopt.preprocessing import ToQUBO
+from hysysopt.study import compare
+
+PLANTED = make_planted_maxcut(60, random_state=0)
+METHODS = {
+    "HySyS": HySySOptimizer(max_evaluations=20_000, n_threads=1, random_state=5),
+    "random": RandomSearchOptimizer(max_evaluations=100, n_threads=1),
+}
+COUNTING = QUBO(np.diag([1, 2, 4]), sense="max", name="counting")
+
+
+class Scripted:
+    """Another party's optimiser: run r finds the r-th value, as bits, in r + 1 seconds."""
+
+    fitted: ClassVar = []
+
+    def __init__(self, *values, claims=0):
+        self.values, self.claims = values, claims
+
+    def fit(self, problem):
+        if isinstance(value := self.values[problem.replicate], BaseException):
+            raise value
+        self.fitted.append(problem.replicate)
+        x = value >> np.arange(3) & 1
+        best = Solution(x, np.array(problem.evaluate(x) + self.claims)[()], problem.is_feasible(x))
+        self.result_ = Result(best, seconds=problem.replicate + 1.0)
+
+
+def run(*arguments, **options):
+    return compare(*arguments, **options, verbose=False)
+
+
+def test_each_row_is_the_fit_of_its_seed():
+    rows = pd.DataFrame(run(METHODS, [PLANTED, "G11"], 3).rows)
+    assert rows.groupby(["problem", "optimizer"]).seed.apply(list).to_dict() == {
+        (problem, name): seeds
+        for problem in ("G11", "planted60")
+        for name, seeds in [("HySyS", [5, 6, 7]), ("random", [0, 1, 2])]
+    }
+    row = rows.iloc[4]
+    again = RandomSearchOptimizer(max_evaluations=100, n_threads=1, random_state=row.seed)
+    assert (row.value, row.n_evaluations) == (again.fit(PLANTED).best_.value, 100)
+    assert row.gap == pytest.approx(1 - row.value / PLANTED.best_known)
+    assert not hasattr(METHODS["HySyS"], "results_")
+
+
+def test_results_do_not_depend_on_n_jobs():
+    methods = METHODS | {"piped": make_pipeline(ToQUBO(), METHODS["HySyS"])}
+    one, two = (pd.DataFrame(run(methods, PLANTED, 3, n_jobs=n).rows) for n in (1, 2))
+    assert one.filter(regex="^(?!seconds)").equals(two.filter(regex="^(?!seconds)"))
+    assert one.seed.tolist()[-3:] == [5, 6, 7]
+
+
+def test_the_summary_by_hand():
+    study = run({"a": Scripted(7, 3, 7, 5), "b": Scripted(1, 1, 2, 0)}, COUNTING, 4)
+    a, b = study.summary()
+    assert (a["target"], a["mean"], a["best"], a["worst"], a["hit_rate"]) == (7, 5.5, 7, 3, 0.5)
+    assert a["std"] == pytest.approx(math.sqrt(11 / 3))
+    assert (
+        a["time_to_target_low"]
+        < a["time_to_target"]
+        == (1 + 2 + 3 + 4) / 2
+        < a["time_to_target_high"]
+    )
+    assert (b["hit_rate"], b["time_to_target"]) == (0, math.inf)
+    assert study.best("counting").decoded == {0: 1, 1: 1, 2: 1}
+
+
+@pytest.mark.parametrize(("sense", "winner"), [("max", "high"), ("min", "low")])
+def test_the_better_of_a_pair_follows_the_sense(sense, winner):
+    methods = {"low": Scripted(*[1, 2] * 4), "high": Scripted(*[6] * 8), "same": Scripted(*[6] * 8)}
+    study = run(methods, COUNTING._with(sense=sense), 8)
+    assert [(row["test"], row["differ"]) for row in study.tests()] == [("Kruskal-Wallis", True)]
+    assert [row["better"] for row in study.pairs()[::2]] == [winner, None]
+
+
+def test_samples_that_are_all_equal_do_not_differ():
+    # 0.1 + 0.2 is not 0.3 in floats.
+    study = run(
+        {"a": Scripted(*[3] * 9), "b": Scripted(*[4] * 9)}, QUBO(np.diag([0.1, 0.2, 0.3])), 9
+    )
+    assert study.tests() == [{"problem": "QUBO", "test": "none", "p_value": 1, "differ": False}]
+    assert [(row["p_value"], row["better"]) for row in study.pairs()] == [(1, None)]
+
+
+def test_infeasible_runs_lose_whatever_their_value():
+    study = run(
+        {"fits": Scripted(*[1] * 6), "over": Scripted(*[7] * 6)},
+        Knapsack([1, 2, 4], [1, 1, 1], 1),
+        6,
+    )
+    fits, over = study.summary()
+    assert (fits["target"], over["n_feasible"], over["hit_rate"]) == (1, 0, 0)
+    assert study.pairs()[0]["better"] == "fits"
+
+
+def test_problems_get_names_of_their_own():
+    problems = [COUNTING, COUNTING, MaxCut(np.ones((3, 3)))]
+    names = [row["problem"] for row in run({"a": Scripted(0)}, problems, 1).summary()]
+    assert names == ["counting", "counting #2", "MaxCut"]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text, lambda text: text + '{"optimizer":"a","pro', str.rstrip]
+)
+def test_an_interrupted_study_goes_on_where_it_stopped(damage, tmp_path):
+    path, whole = tmp_path / "runs", run({"a": Scripted(1, 2, 7, 4)}, COUNTING, 4)
+    with pytest.raises(KeyboardInterrupt):
+        run({"a": Scripted(1, 2, KeyboardInterrupt(), 4)}, COUNTING, 4, path=path)
+    path.write_text(damage(path.read_text()))
+    Scripted.fitted.clear()
+    for _ in range(2):
+        resumed = run({"a": Scripted(1, 2, 7, 4)}, COUNTING, 4, path=path)
+        assert pd.DataFrame(resumed.rows).equals(pd.DataFrame(whole.rows))
+    assert Scripted.fitted == [2, 3]
+
+
+def total(x, weights):
+    return (x * weights).sum()
+
+
+def test_saved_runs_count_only_for_the_same_setting(tmp_path):
+    def again(weights, **parameters):
+        problem = BinaryProblem(total, 3, data=np.array(weights))
+        return run({"a": HySySOptimizer(**parameters)}, problem, 1, path=tmp_path / "runs").rows
+
+    first = again([1, 2, -3], max_evaluations=100, callback=lambda _: False)
+    assert again([1, 2, -3], max_evaluations=1e2, callback=lambda _: False, verbose=1) == first
+    with pytest.raises(ValueError, match=r"max_evaluations=100.* now .*max_evaluations=200"):
+        again([1, 2, -3], max_evaluations=200, callback=lambda _: False)
+    with pytest.raises(ValueError, match="Use another name or another path"):
+        again([1, 2, 3], max_evaluations=100, callback=lambda _: False)
+
+
+def test_version_1_of_a_saved_study_stays_readable(saved):
+    record = {
+        **{"optimizer": "a", "problem": "counting", "run": 0, "seed": 0},
+        "setting": "HySySOptimizer(time_limit=0.5) on 7ff8710600a01eb0",
+        **{"value": 6, "feasible": True, "x": [0, 1, 1], "seconds": 0.5, "n_evaluations": 9},
+        **{"stop_reason": "time_limit", "device": "cpu", "timings": {}, "gains": [[0.25, 4, 6]]},
+    }
+    path = saved(f'{{"format":"hysysopt-study","version":1}}\n{json.dumps(record)}\n')
+    (row,) = run({"a": HySySOptimizer(time_limit=0.5)}, COUNTING, 1, path=path).rows
+    assert (row["value"], row["seconds_to_target"]) == (6, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("my notes", "is no saved study"),
+        ('{"format":"hysysopt-study","version":2}\n', "A newer hysysopt"),
+        ('{"format":"hysysopt-study","version":1}\n[1]\n', "line 2 is no run"),
+    ],
+)
+def test_another_file_is_left_alone(text, message, saved):
+    path = saved(text)
+    with pytest.raises(ValueError, match=message):
+        run(METHODS, PLANTED, path=path)
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("optimizers", "problems", "message"),
+    [
+        ([HySySOptimizer()], PLANTED, "must be a dict"),
+        ({"a": HySySOptimizer}, PLANTED, "an estimator object"),
+        ({"a": ToQUBO()}, PLANTED, "must set result_"),
+        ({"a": HySySOptimizer(random_state=np.random.default_rng())}, PLANTED, "integer or None"),
+        ({"a": Scripted(7, claims=1)}, COUNTING, "states value=8 .* has value=7"),
+        (METHODS, [], "problems must be"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(optimizers, problems, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        run(optimizers, problems, 1)
+
+
+def test_a_progress_bar_counts_the_runs(capsys):
+    compare({"a": Scripted(1, 2)}, COUNTING, 2)
+    assert "2/2" in capsys.readouterr().err
