@@ -70,7 +70,8 @@ def assemble(
         n_spent += temperatures.n_evaluations
     mesh = _mesh(problem, moves, settings, temperatures, budget, device, mesh_rng)
     cycle = _cycle(problem, population, settings, temperatures)
-    return HySySSearch(mesh, MicroGA(population, cycle, device.clock), settings, device, n_spent)
+    micro_ga = MicroGA(population, cycle, device.clock, stands_by=settings.crossover is None)
+    return HySySSearch(mesh, micro_ga, settings, device, n_spent)
 
 
 def _mesh(
@@ -95,15 +96,13 @@ def _cycle(
     population: Population,
     settings: Settings,
     temperatures: Temperatures | None,
-) -> Cycle | None:
+) -> Cycle:
     n, rng = problem.n_variables, population.rng
     rate = 1 / n if settings.mutation_rate is None else settings.mutation_rate
-    if settings.crossover is None:
-        return None
     if callable(settings.crossover):
         cross = users_own(settings.crossover, problem, rng)
         return GenerationalCycle(population, settings, rate, cross)
-    if settings.crossover == "two_point":
+    if settings.crossover != "partition":
         return GenerationalCycle(population, settings, rate, two_point(n, rng))
     if isinstance(problem, QuadraticProblem) and temperatures:
         blocks = BlockCrossover(population, problem.couplings, temperatures)

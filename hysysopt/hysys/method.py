@@ -71,7 +71,8 @@ class Hybrid(Method):
         """Yield each parameter that was set although the others leave it nothing to do."""
         if not self._settings().anneals and not isinstance(self.temperature_range, str):
             yield "temperature_range", "without cell='anneal' or crossover='partition'"
-        if vars(self).get("migration") == "to_mesh" and not self.migration_rate:
+        # Beside flip cells "to_mesh" is from_paper's choice, not the user's.
+        if self.cell == "anneal" and self.migration == "to_mesh" and not self.migration_rate:
             yield "migration", "with migration_rate=0"
         if callable(self.crossover) and not self.crossover_rate:
             yield "crossover", "with crossover_rate=0"

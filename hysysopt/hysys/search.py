@@ -85,6 +85,10 @@ class HySySSearch:
             members, order = micro_ga.population.members(), micro_ga.population.order()
             batch = Batch(members.bits[order], members.ranks[order])
             summaries.append(self._report("micro_ga", batch, members.ranks[:, 1].mean()))
+        if not (self._finds or leaders):
+            # A mesh on its own may take rounds to finish a row, and the first must find a solution.
+            self._finds.append(("mesh", micro_ga.any_solution()))
+            n_bred += 1
         return Step(n_spent + turn.evaluations + n_bred + n_scanned, summaries)
 
     def elite(self) -> Iterator[Candidate]:

@@ -39,3 +39,14 @@ def test_random_search_draws_independent_uniform_bits(device):
 def test_a_micro_ga_refuses_a_gpu():
     with pytest.raises(ValueError, match="'auto' or 'cpu' for a micro-GA"):
         MicroGAOptimizer(device="cuda").fit(MMDP(1))
+
+
+@pytest.mark.parametrize("kind", ["maxcut", "maxsat"])
+@pytest.mark.parametrize("budget", [1, 7, 300, 30_000])
+@pytest.mark.filterwarnings("ignore:No feasible")
+def test_the_annealing_mesh_alone_spends_a_budget_exactly(kind, budget):
+    problem = kinds.random_problem(kind, "integers", 60, seed=0)
+    optimizer = SNSOptimizer(cell="anneal", max_evaluations=budget, random_state=0)
+    result = optimizer.fit(problem).result_
+    assert result.n_evaluations == budget
+    assert budget < 30_000 or set(result.history["finder"]) == {"mesh"}

@@ -37,13 +37,17 @@ class Cycle(Protocol):
 class MicroGA:
     """Fills a population, lets better solutions into it, and breeds it within a round's quota.
 
-    Without a cycle it only holds the user's starting solutions, for the mesh to take.
+    One that ``stands_by`` only holds the user's starting solutions, for the mesh to take, until
+    what is left of the budget is too little for the mesh.
     """
 
-    def __init__(self, population: Population, cycle: Cycle | None, clock: Clock) -> None:
+    def __init__(
+        self, population: Population, cycle: Cycle, clock: Clock, *, stands_by: bool = False
+    ) -> None:
         self.population = population
         self.seconds = 0.0
         self._cycle, self._clock = cycle, clock
+        self._stands_by = stands_by
         self._founders: list[Bits] = []
         self._arrivals: Batch | None = None
         # A cycle cannot be cut short, so what it overdraws is taken from later rounds.
@@ -66,8 +70,9 @@ class MicroGA:
             in_time = (quota.deadline - started) / population.moves.trial_seconds
             budget = int(min(budget, max(in_time, 1)))
         population.budget = budget
-        self._fill(quota.deadline)
-        if self._cycle and population.n_members == population.size:
+        breeds = quota.alone or not self._stands_by
+        self._fill(quota.deadline, at_random=breeds)
+        if breeds and population.n_members == population.size:
             if arrivals := self._arrivals:
                 self._arrivals = None
                 self._admit(arrivals, quota.deadline)
@@ -77,16 +82,23 @@ class MicroGA:
         self.seconds += self._clock() - started
         return budget - population.budget
 
+    def any_solution(self) -> Batch:
+        """Return a random solution, which takes one evaluation and does not become a member."""
+        population, spare = self.population, self.population.size
+        population.budget = 1
+        population.put(spare, population.random_bits())
+        return Batch(population.bank.bits[[spare]], population.bank.ranks[[spare]])
+
     def _may_go_on(self, deadline: float) -> bool:
         return self.population.budget > 0 and self._clock() < deadline
 
-    def _fill(self, deadline: float) -> None:
+    def _fill(self, deadline: float, *, at_random: bool) -> None:
         population = self.population
         # However little time there is, a fit must have one solution to return.
         while population.n_members < population.size and self._may_go_on(
             deadline if population.n_members else math.inf
         ):
-            if not (self._founders or self._cycle):
+            if not (self._founders or at_random):
                 return
             population.admit(self._founders.pop(0) if self._founders else population.random_bits())
 
