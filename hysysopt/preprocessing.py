@@ -1,5 +1,6 @@
 """Steps for a scikit-learn Pipeline. Each turns one item into a problem, or a list into a list."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from os import PathLike
@@ -74,7 +75,8 @@ class ReadProblem(_Step):
 class GraphToMaxCut(_Step):
     """Turn networkx graphs, arrays and sparse matrices into `MaxCut`. A MaxCut passes through.
 
-    A networkx graph's attributes "name" and "best_known" carry over.
+    A networkx graph's attributes "name" and "best_known" carry over, the second unless
+    ``weight`` sets the graph's own weights aside.
 
     Parameters
     ----------
@@ -86,11 +88,17 @@ class GraphToMaxCut(_Step):
         self.weight = weight
 
     def _transform_one(self, item: Any) -> Problem:
+        is_reweighted = self.weight != "weight"
         if isinstance(item, MaxCut):
+            if is_reweighted:
+                warnings.warn("weight has no effect on what is a MaxCut already.", stacklevel=2)
             return item
-        described = item.graph if is_graph(item) else {}
-        name = str(described.get("name", "")) or None
-        return MaxCut(item, weight=self.weight, name=name, best_known=described.get("best_known"))
+        if not is_graph(item):
+            return MaxCut(item, weight=self.weight)
+        name, best_known = str(item.graph.get("name", "")) or None, item.graph.get("best_known")
+        if is_reweighted and any("weight" in held for _, _, held in item.edges(data=True)):
+            best_known = None
+        return MaxCut(item, weight=self.weight, name=name, best_known=best_known)
 
 
 class ToQUBO(_Step):

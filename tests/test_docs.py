@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MODULES = hysysopt, datasets, model_selection, preprocessing, study
 PUBLIC = {name: getattr(each, name) for each in MODULES for name in each.__all__}
-SMALL = {"reproduce_paper.py": ["--runs", "2", "--evaluations", "2000"]}
+PAPER = ROOT / "examples" / "reproduce_paper.py"
 
 
 @pytest.fixture(autouse=True)
@@ -54,10 +54,26 @@ def test_commands_in_a_page(page):
         assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-@pytest.mark.parametrize("script", sorted(path.name for path in ROOT.glob("examples/*.py")))
+def output_of(script, *arguments):
+    command = [sys.executable, "-W", "error", ROOT / "examples" / script, *arguments]
+    return subprocess.check_output(command, text=True)
+
+
+@pytest.mark.parametrize("script", sorted(p.name for p in ROOT.glob("examples/*.py") if p != PAPER))
 def test_an_example_runs(script):
-    command = [sys.executable, "-W", "error", ROOT / "examples" / script, *SMALL.get(script, [])]
-    assert subprocess.check_output(command)
+    assert output_of(script)
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_the_paper_is_rerun_at_a_small_size(is_given):
+    for name in "cut20_01", "cut20_09":
+        Path(name).write_text("20 2\n1 2 3\n2 20 4\n")
+    printed = output_of(PAPER, "--runs", "2", "--evaluations", "2000", *["."] * is_given)
+    assert re.findall(r"Table (\d)", printed) == list("456789")
+    assert ("| default | 7.00, 100% | 7.00, 100% |" in printed) == is_given
+    assert {path.stem for path in Path("paper").glob("*.png")} == {
+        f"figure{k}" for k in range(3, 11)
+    }
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -16,7 +16,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline
 
-from hysysopt import QUBO, HySySOptimizer, Knapsack, MaxCut
+from hysysopt import QUBO, BinaryProblem, HySySOptimizer, Knapsack, MaxCut
 from hysysopt.datasets import load_gset, make_planted_maxcut
 from hysysopt.model_selection import (
     EachProblem,
@@ -77,6 +77,15 @@ def test_results_do_not_depend_on_n_jobs(device):
     assert scores(None) == scores(2)
 
 
+def test_a_worker_compiles_an_objective_once():
+    problem = BinaryProblem(lambda x, data: (x.sum() - 7) ** 2, 30)
+    optimizer = HySySOptimizer(max_evaluations=5000, device="cpu", random_state=0)
+    found = cross_validate(
+        optimizer, [problem] * 8, cv=EachProblem(), n_jobs=2, return_estimator=True
+    )
+    assert 1 <= sum(each.result_.compile_seconds > 0 for each in found["estimator"]) <= 2
+
+
 @pytest.mark.usefixtures("_routing")
 @pytest.mark.parametrize("scoring", [None, neg_relative_gap])
 @pytest.mark.parametrize(
@@ -96,6 +105,7 @@ def test_each_search_tool_finds_that_more_evaluations_are_better(X, cv, scoring)
         optimizer, GRID, resource="max_evaluations", max_resources=30_000, factor=2, **common
     )
     assert halving.fit(X).n_resources_ == [7500, 15_000, 30_000]
+    assert 100 < max(each.n_evaluations for each in halving.best_estimator_.results_) <= 30_000
 
 
 @pytest.mark.usefixtures("_routing")

@@ -51,6 +51,14 @@ def test_a_list_gives_a_list_and_keeps_its_descriptions():
     assert described == [("pair", 1, 0), (None, None, 0), (None, None, 2)]
 
 
+def test_other_weights_make_another_problem():
+    weighted = nx.Graph([(0, 1, {"weight": 5})], best_known=5)
+    plain, step = nx.Graph([(0, 1)], best_known=1), GraphToMaxCut(weight=None)
+    assert [each.best_known for each in step.transform([weighted, plain])] == [None, 1]
+    with pytest.warns(UserWarning, match="weight has no effect"):
+        step.transform(MaxCut(weighted))
+
+
 def test_a_search_tunes_a_transformer_and_a_fit_takes_a_start():
     graph = nx.karate_club_graph()
     pipeline = make_pipeline(GraphToMaxCut(), HySySOptimizer(random_state=0))

@@ -127,7 +127,7 @@ def last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     """Return the optimiser inside a fitted pipeline or search, and what X is when it gets there."""
     if hasattr(estimator, "best_estimator_"):
         return last_step(estimator.best_estimator_, X)
-    if hasattr(estimator, "steps"):
+    if hasattr(estimator, "named_steps"):
         return last_step(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
     return estimator, X
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.cpu import Device
+from hysysopt.core.describing import described
 from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
 from hysysopt.problems.moves import Interactions, Moves
 from hysysopt.problems.objectives.agreement import check_delta
@@ -188,9 +189,7 @@ class BinaryProblem(BitProblem):
         return (self._identity,)
 
     def _lasting_content(self) -> tuple[Any, ...]:
-        """A function is known by its name alone, and data only if it is arrays and numbers."""
-        name = getattr(self._objective, "__qualname__", type(self._objective).__qualname__)
-        return [*name.encode()], *(_arrays_in(self._data) if self._is_compiled else [])
+        return (list(described([self._objective, self._data]).encode()),)
 
 
 def _check_arguments(function: Callable[..., Any], name: str, *arguments: str) -> None:

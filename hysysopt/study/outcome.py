@@ -22,7 +22,8 @@ _LEVEL = checks.Allowed("a number between 0 and 1", lambda p: checks.is_number(p
 class Study:
     """What `compare` returns. Each table is a list of dicts, which ``pandas.DataFrame`` takes.
 
-    A problem's target is its ``best_known``, or else the best value that any run found.
+    Gaps are from a problem's ``best_known``, or else from the best value that any run found. That
+    is also its target, unless an optimiser has a ``target``: the easiest then holds for all.
 
     Attributes
     ----------
@@ -30,12 +31,18 @@ class Study:
         One for each run.
     """
 
-    def __init__(self, records: list[Record], problems: dict[str, Problem]) -> None:
-        self._problems = problems
+    def __init__(
+        self, records: list[Record], problems: dict[str, Problem], stops: list[float]
+    ) -> None:
+        self._problems, self._has_stop = problems, bool(stops)
         self._runs: dict[str, dict[str, list[Record]]] = {name: {} for name in problems}
         for record in records:
             self._runs[record.problem].setdefault(record.optimizer, []).append(record)
-        self._targets = {name: self._target_of(name) for name in problems}
+        self._references = {name: self._reference_of(name) for name in problems}
+        self._targets = {
+            name: (max if problem.sense == "min" else min)(stops, default=self._references[name])
+            for name, problem in problems.items()
+        }
         self.rows = [self._row(record) for runs in self._groups() for record in runs]
 
     def summary(self, confidence: float = 0.95) -> list[Row]:
@@ -89,10 +96,12 @@ class Study:
         return (runs for by_optimizer in self._runs.values() for runs in by_optimizer.values())
 
     def _cost(self, record: Record) -> float:
-        sign = 1 if self._problems[record.problem].sense == "min" else -1
-        return sign * record.value if record.feasible else math.inf
+        return self._sign(record.problem) * record.value if record.feasible else math.inf
 
-    def _target_of(self, problem: str) -> float:
+    def _sign(self, problem: str) -> int:
+        return 1 if self._problems[problem].sense == "min" else -1
+
+    def _reference_of(self, problem: str) -> float:
         known, best = self._problems[problem].best_known, self.best(problem)
         return known if known is not None else best.value if best.feasible else math.nan
 
@@ -103,7 +112,7 @@ class Study:
             **{key: getattr(record, key) for key in ("problem", "optimizer", "run", "seed")},
             "value": record.value,
             "feasible": record.feasible,
-            "gap": relative_gap(record.gains, target, sense),
+            "gap": relative_gap(record.gains, self._references[record.problem], sense),
             "hit": hit is not None,
             "seconds_to_target": hit.seconds if hit else math.nan,
             "evaluations_to_target": hit.n_evaluations if hit else math.nan,
@@ -139,7 +148,12 @@ class Study:
         """Yield each problem's name, each optimiser's shortfalls on it, and the test for them."""
         _LEVEL.check("alpha", alpha)
         for problem, by_optimizer in self._runs.items():
-            costs = [[_denoised(self._cost(run)) for run in runs] for runs in by_optimizer.values()]
+            # How far a run overshoots the target that stops it is chance.
+            floor = self._sign(problem) * self._targets[problem] if self._has_stop else -math.inf
+            costs = [
+                [_denoised(max(self._cost(run), floor)) for run in runs]
+                for runs in by_optimizer.values()
+            ]
             # Subtracted first, since a float would round large integers.
             least = min((c for each in costs for c in each if c < math.inf), default=0)
             samples = [np.array([cost - least for cost in each], float) for each in costs]

@@ -1,11 +1,11 @@
 """Running each optimiser on each problem, many times."""
 
-import inspect
 from collections.abc import Mapping
 from itertools import product
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from hysysopt.core import checks
+from hysysopt.core.describing import described
 from hysysopt.core.estimator import is_many, last_step
+from hysysopt.core.limits import reaches
 from hysysopt.core.method import Method
 from hysysopt.core.problem import Problem
-from hysysopt.core.result import Result
+from hysysopt.core.result import Gain, Result
 from hysysopt.datasets.reading import load
 from hysysopt.study import records
 from hysysopt.study.outcome import Study
@@ -61,9 +63,9 @@ def compare(
     checks.whole(1).check("n_runs", n_runs)
     _check_optimizers(optimizers)
     named = _named(problems)
-    described = {name: _described(each) for name, each in optimizers.items()}
+    texts = {name: described(each) for name, each in optimizers.items()}
     digests = {name: each._digest() for name, each in named.items()}
-    settings = {(a, b): f"{described[a]} on {digests[b]}" for a in optimizers for b in named}
+    settings = {(a, b): f"{texts[a]} on {digests[b]}" for a in optimizers for b in named}
     done = {} if path is None else _saved_runs(Path(path), settings)
     # Run by run, so that a study that is cut short has treated all alike.
     keys = [(a, b, run) for run, b, a in product(range(int(n_runs)), named, optimizers)]
@@ -76,25 +78,33 @@ def compare(
                 records.append(Path(path), record)
             done[record.key] = record
             bar.update()
-    return Study([done[key] for key in keys], named)
+    parts = [part for each in optimizers.values() for part in (each, *_parameters(each).values())]
+    stops = [part.target for part in parts if isinstance(part, Method) and part.target is not None]
+    return Study([done[key] for key in keys], named, stops)
 
 
 def _run(optimizer: Any, problem: Problem, key: tuple[str, str, int], setting: str) -> Record:
     optimizer, run = clone(optimizer, safe=False), key[2]
     seeds = {name: own + run for name, own in _seeds(optimizer).items()}
-    if seeds:
+    if seeds and hasattr(optimizer, "set_params"):
         optimizer.set_params(**seeds)
+    elif seeds:
+        vars(optimizer).update(seeds)
+    started = perf_counter()
     optimizer.fit(problem if seeds else problem._with(replicate=run))
+    seconds = perf_counter() - started
     result = getattr(last_step(optimizer, problem)[0], "result_", None)
     if not isinstance(result, Result):
         raise TypeError(f"fit of {key[0]!r} must set result_ to a hysysopt.Result; got {result!r}.")
+    result.seconds = result.seconds or seconds
+    value, gains = result.best.value, result._gains()
     if not isinstance(optimizer, Method):
-        _check_claim(key[0], problem, result)
+        value, gains = _recomputed(key[0], problem, result)
     return Record(
         *key,
         seed=next(iter(seeds.values()), None),
         setting=setting,
-        value=checks.plain_number(result.best.value),
+        value=checks.plain_number(value),
         feasible=bool(result.best.feasible),
         x=result.best.x.tolist(),
         seconds=result.seconds,
@@ -102,12 +112,15 @@ def _run(optimizer: Any, problem: Problem, key: tuple[str, str, int], setting: s
         stop_reason=result.stop_reason,
         device=result.device,
         timings=result.timings,
-        gains=result._gains(),
+        gains=gains,
     )
 
 
-def _check_claim(name: str, problem: Problem, result: Result) -> None:
-    """Another party's value may be of the wrong sign or scale, and would win or lose by that."""
+def _recomputed(name: str, problem: Problem, result: Result) -> tuple[float, list[Gain]]:
+    """Return the true value of another party's solution, and its gains up to that value.
+
+    What it states may be of the wrong sign or scale, or rounded, and would win or lose by that.
+    """
     best = result.best
     value, is_feasible = problem.evaluate(best.x), problem.is_feasible(best.x)
     if not np.isclose(best.value, value, equal_nan=True) or best.feasible != is_feasible:
@@ -115,11 +128,25 @@ def _check_claim(name: str, problem: Problem, result: Result) -> None:
             f"{name!r} states value={best.value} and feasible={best.feasible} for a solution of "
             f"{problem!r} that has value={value} and feasible={is_feasible}."
         )
+    if not is_feasible:
+        return value, []
+    earlier: list[Gain] = []
+    for gain in result._gains():
+        if any(reaches(gain.value, final, problem.sense) for final in (value, best.value)):
+            return value, [*earlier, gain._replace(value=value)]
+        earlier.append(gain)
+    return value, [*earlier, Gain(result.seconds, result.n_evaluations, value)]
+
+
+def _parameters(optimizer: Any) -> dict[str, Any]:
+    """Return an estimator's parameters and those of its parts, or a plain object's attributes."""
+    has_params = hasattr(optimizer, "get_params")
+    return optimizer.get_params() if has_params else getattr(optimizer, "__dict__", {})
 
 
 def _seeds(optimizer: Any) -> dict[str, int]:
     """Return each ``random_state`` of an estimator and its parts, with 0 for None."""
-    parameters = optimizer.get_params() if hasattr(optimizer, "get_params") else {}
+    parameters = _parameters(optimizer)
     seeds = {k: v for k, v in parameters.items() if k.rpartition("__")[2] == "random_state"}
     for name, seed in seeds.items():
         if not isinstance(seed, Integral | None):
@@ -151,29 +178,6 @@ def _named(problems: Any) -> dict[str, Problem]:
             unique = f"{name} #{count}"
         named[unique] = problem
     return named
-
-
-def _described(value: Any) -> str:
-    """Spell out an estimator in full, and alike in every process, which ``repr`` does not.
-
-    Defaults are left out, so that a parameter added in a later release changes nothing.
-    """
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        signature = inspect.signature(type(value).__init__).parameters
-        defaults = {name: _described(each.default) for name, each in signature.items()}
-        given = {name: _described(each) for name, each in value.get_params(deep=False).items()}
-        changed = sorted(given.items() - defaults.items())
-        listed = ", ".join(f"{name}={text}" for name, text in changed if name != "verbose")
-        return f"{type(value).__name__}({listed})"
-    if isinstance(value, list | tuple | np.ndarray):
-        return f"[{', '.join(map(_described, value))}]"
-    if isinstance(value, dict):
-        return _described(list(value.items()))
-    if checks.is_number(value):
-        return str(int(value) if value == int(value) else float(value))
-    if isinstance(value, str | bool | None):
-        return str(value)
-    return getattr(value, "__qualname__", type(value).__qualname__)
 
 
 def _saved_runs(path: Path, settings: dict[tuple[str, str], str]) -> dict[Any, Record]:

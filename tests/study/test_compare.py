@@ -1,5 +1,8 @@
 import json
 import math
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 from typing import ClassVar
 
 import numpy as np
@@ -33,15 +36,17 @@ class Scripted:
     """Another party's optimiser: run r finds the r-th value, as bits, in r + 1 seconds."""
 
     fitted: ClassVar = []
+    interrupted_run = None
+    steps = 1000  # As an annealer may have, which makes it no pipeline.
 
     def __init__(self, *values, claims=0):
         self.values, self.claims = values, claims
 
     def fit(self, problem):
-        if isinstance(value := self.values[problem.replicate], BaseException):
-            raise value
+        if problem.replicate == self.interrupted_run:
+            raise KeyboardInterrupt
         self.fitted.append(problem.replicate)
-        x = value >> np.arange(3) & 1
+        x = self.values[problem.replicate] >> np.arange(3) & 1
         best = Solution(x, np.array(problem.evaluate(x) + self.claims)[()], problem.is_feasible(x))
         self.result_ = Result(best, seconds=problem.replicate + 1.0)
 
@@ -114,6 +119,53 @@ def test_infeasible_runs_lose_whatever_their_value():
     assert study.pairs()[0]["better"] == "fits"
 
 
+def test_a_rounded_value_wins_nothing():
+    methods = {"exact": Scripted(*[7] * 6), "rounded": Scripted(*[7] * 6, claims=1e-6)}
+    study = run(methods, COUNTING, 6)
+    assert [(row["best"], row["hit_rate"]) for row in study.summary()] == [(7, 1), (7, 1)]
+    assert study.pairs()[0]["better"] is None
+
+
+class Seeded:
+    """Finds its seed as bits, states no time, and tells this history of (seconds, value)."""
+
+    def __init__(self, random_state, history=()):
+        self.random_state, self.history = random_state, history
+
+    def fit(self, problem):
+        x = self.random_state >> np.arange(3) & 1
+        self.result_ = Result(Solution(x, problem.evaluate(x)))
+        rows = [(seconds, 0, value, "") for seconds, value in self.history]
+        self.result_.history = np.array(rows, self.result_.history.dtype)
+
+
+def test_a_plain_object_gets_its_seeds_and_is_timed():
+    rows = run({"a": Seeded(5)}, COUNTING, 3).rows
+    assert [(row["seed"], row["value"]) for row in rows] == [(5, 5), (6, 6), (7, 7)]
+    assert rows[2]["seconds_to_target"] == rows[2]["seconds"] > 0
+
+
+@pytest.mark.parametrize(
+    ("seed", "history", "hit", "gap"), [(3, [(1, 2), (2, 7)], False, 4 / 7), (7, [(1, 2)], True, 0)]
+)
+def test_a_history_does_not_outweigh_the_solution(seed, history, hit, gap):
+    (row,) = run({"a": Seeded(seed, history)}, COUNTING._with(best_known=7), 1).rows
+    assert (row["hit"], row["gap"]) == (hit, gap)
+
+
+@pytest.mark.parametrize("wrap", [lambda each: each, lambda each: make_pipeline(ToQUBO(), each)])
+def test_the_target_that_stops_one_optimiser_holds_for_all(wrap):
+    methods = {
+        "stops": wrap(RandomSearchOptimizer(target=2)),
+        "past": Scripted(*[3] * 6),
+        "short": Scripted(*[1] * 6),
+    }
+    study = run(methods, COUNTING._with(best_known=7), 6)
+    assert [(row["target"], row["hit_rate"]) for row in study.summary()] == [(2, 1), (2, 1), (2, 0)]
+    assert [row["better"] for row in study.pairs()] == [None, "stops", "past"]
+    assert study.rows[6]["gap"] == 4 / 7
+
+
 def test_problems_get_names_of_their_own():
     problems = [COUNTING, COUNTING, MaxCut(np.ones((3, 3)))]
     names = [row["problem"] for row in run({"a": Scripted(0)}, problems, 1).summary()]
@@ -123,10 +175,12 @@ def test_problems_get_names_of_their_own():
 @pytest.mark.parametrize(
     "damage", [lambda text: text, lambda text: text + '{"optimizer":"a","pro', str.rstrip]
 )
-def test_an_interrupted_study_goes_on_where_it_stopped(damage, tmp_path):
+def test_an_interrupted_study_goes_on_where_it_stopped(damage, tmp_path, monkeypatch):
     path, whole = tmp_path / "runs", run({"a": Scripted(1, 2, 7, 4)}, COUNTING, 4)
+    monkeypatch.setattr(Scripted, "interrupted_run", 2)
     with pytest.raises(KeyboardInterrupt):
-        run({"a": Scripted(1, 2, KeyboardInterrupt(), 4)}, COUNTING, 4, path=path)
+        run({"a": Scripted(1, 2, 7, 4)}, COUNTING, 4, path=path)
+    monkeypatch.undo()
     path.write_text(damage(path.read_text()))
     Scripted.fitted.clear()
     for _ in range(2):
@@ -139,9 +193,10 @@ def total(x, weights):
     return (x * weights).sum()
 
 
-def test_saved_runs_count_only_for_the_same_setting(tmp_path):
+@pytest.mark.parametrize("compiled", [True, False])
+def test_saved_runs_count_only_for_the_same_setting(compiled, tmp_path):
     def again(weights, **parameters):
-        problem = BinaryProblem(total, 3, data=np.array(weights))
+        problem = BinaryProblem(total, 3, data=np.array(weights), compiled=compiled)
         return run({"a": HySySOptimizer(**parameters)}, problem, 1, path=tmp_path / "runs").rows
 
     first = again([1, 2, -3], max_evaluations=100, callback=lambda _: False)
@@ -150,6 +205,35 @@ def test_saved_runs_count_only_for_the_same_setting(tmp_path):
         again([1, 2, -3], max_evaluations=200, callback=lambda _: False)
     with pytest.raises(ValueError, match="Use another name or another path"):
         again([1, 2, 3], max_evaluations=100, callback=lambda _: False)
+
+
+def in_a_cycle(k):
+    held = SimpleNamespace(k=k)
+    held.itself = held
+    return held
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [
+        int,
+        in_a_cycle,
+        lambda k: partial(total, weights=k),
+        lambda k: {"a", k},
+        lambda k: {"a": [k * math.inf]},
+        lambda k: Path(str(k)),
+        lambda k: np.append(np.zeros(10_000), k),
+        lambda k: pd.Series([k, "a"]),
+        lambda k: SimpleNamespace(draw=np.zeros if k > 0 else np.ones),
+    ],
+)
+def test_a_change_in_a_plain_object_is_noticed(holding, tmp_path):
+    def again(k):
+        return run({"a": Scripted(7, holding(k))}, COUNTING, 1, path=tmp_path / "runs").rows
+
+    assert again(1) == again(1)
+    with pytest.raises(ValueError, match="Use another name or another path"):
+        again(-1)
 
 
 def test_version_1_of_a_saved_study_stays_readable(saved):

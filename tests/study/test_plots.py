@@ -71,7 +71,10 @@ def test_timings_are_shares_of_the_wall_time(result, ax):
 
 
 def test_timings_of_a_study_are_by_problem(study, ax):
-    assert len(plot_timings(study, ax, optimizer="_random").get_xticks()) == 2
+    bars = plot_timings(study, ax, optimizer="_random").patches[:2]
+    runs = [each["_random"] for each in study._runs.values()]
+    shares = [np.mean([100 * r.timings["setup"] / r.seconds for r in each]) for each in runs]
+    assert [bar.get_height() for bar in bars] == pytest.approx(shares)
 
 
 def test_a_cut_marks_the_edges_between_its_sides(ax):

@@ -22,7 +22,12 @@ SKEWED = np.exp(2 * NORMAL)
 )
 def test_the_papers_choice_of_test(samples, test):
     assert choose_test(samples, 0.05) == test
-    assert 0 <= overall(samples, test) <= 1
+
+
+def test_kruskal_wallis_by_hand():
+    # Rank sums of 3, 7 and 11 give H = 32 / 7, and with two degrees of freedom p is exp(-H / 2).
+    samples = list(np.arange(6.0).reshape(3, 2))
+    assert overall(samples, "Kruskal-Wallis") == pytest.approx(np.exp(-16 / 7))
 
 
 @pytest.mark.parametrize("test", ["ANOVA", "Welch"])
