@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hysysopt.core import checks
+from hysysopt.core.problem import Problem
 
 _LONGEST_ARRAY = 16
 
@@ -29,6 +30,8 @@ def described(value: Any) -> str:
         return described(list(value.items()))
     if isinstance(value, Set):
         return described(sorted(map(described, value)))
+    if isinstance(value, Problem):
+        return value._digest()
     if isinstance(value, partial):
         return described([value.func, value.args, value.keywords])
     if inspect.ismodule(value) or hasattr(value, "__qualname__"):

@@ -21,7 +21,7 @@ class Record:
     run: int
     seed: int | None
     setting: str
-    """The optimiser's class and parameters, and the problem's digest."""
+    """The optimiser's class and parameters, and the problem's digest; empty if not saved."""
     value: float
     feasible: bool
     x: list[float]

@@ -63,14 +63,14 @@ def compare(
     checks.whole(1).check("n_runs", n_runs)
     _check_optimizers(optimizers)
     named = _named(problems)
-    texts = {name: described(each) for name, each in optimizers.items()}
-    digests = {name: each._digest() for name, each in named.items()}
-    settings = {(a, b): f"{texts[a]} on {digests[b]}" for a in optimizers for b in named}
+    settings = {} if path is None else _settings(optimizers, named)
     done = {} if path is None else _saved_runs(Path(path), settings)
     # Run by run, so that a study that is cut short has treated all alike.
     keys = [(a, b, run) for run, b, a in product(range(int(n_runs)), named, optimizers)]
     missing = [key for key in keys if key not in done]
-    jobs = (delayed(_run)(optimizers[k[0]], named[k[1]], k, settings[k[:2]]) for k in missing)
+    jobs = (
+        delayed(_run)(optimizers[k[0]], named[k[1]], k, settings.get(k[:2], "")) for k in missing
+    )
     n_done = len(keys) - len(missing)
     with tqdm(total=len(keys), initial=n_done, unit="run", ascii=True, disable=not verbose) as bar:
         for record in Parallel(n_jobs, return_as="generator_unordered")(jobs):
@@ -178,6 +178,15 @@ def _named(problems: Any) -> dict[str, Problem]:
             unique = f"{name} #{count}"
         named[unique] = problem
     return named
+
+
+def _settings(
+    optimizers: Mapping[str, Any], problems: dict[str, Problem]
+) -> dict[tuple[str, str], str]:
+    """Return the text by which a saved run of each optimiser on each problem is recognised."""
+    texts = {name: described(each) for name, each in optimizers.items()}
+    digests = {name: each._digest() for name, each in problems.items()}
+    return {(a, b): f"{texts[a]} on {digests[b]}" for a, b in product(texts, digests)}
 
 
 def _saved_runs(path: Path, settings: dict[tuple[str, str], str]) -> dict[Any, Record]:

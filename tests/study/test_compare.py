@@ -222,6 +222,7 @@ def in_a_cycle(k):
         lambda k: {"a", k},
         lambda k: {"a": [k * math.inf]},
         lambda k: Path(str(k)),
+        lambda k: QUBO([[k]]),
         lambda k: np.append(np.zeros(10_000), k),
         lambda k: pd.Series([k, "a"]),
         lambda k: SimpleNamespace(draw=np.zeros if k > 0 else np.ones),
@@ -234,6 +235,14 @@ def test_a_change_in_a_plain_object_is_noticed(holding, tmp_path):
     assert again(1) == again(1)
     with pytest.raises(ValueError, match="Use another name or another path"):
         again(-1)
+
+
+def test_a_study_that_is_not_saved_does_not_look_into_its_optimisers():
+    class OnAnotherDevice:
+        def __array__(self, *_):
+            raise TypeError
+
+    assert run({"a": Scripted(7, OnAnotherDevice())}, COUNTING, 1).rows[0]["value"] == 7
 
 
 def test_version_1_of_a_saved_study_stays_readable(saved):
