@@ -14,8 +14,7 @@ search = GridSearchCV(
 )
 search.fit(load_gset("G14").replicates(5))
 
-for parameters, score in zip(
-    *map(search.cv_results_.get, ["params", "mean_test_score"]), strict=True
-):
+results = search.cv_results_
+for parameters, score in zip(results["params"], results["mean_test_score"], strict=True):
     print(f"{parameters}: {-score:.3%} below the best known")
 print("best cut:", search.best_estimator_.best_.value)

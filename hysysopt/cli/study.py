@@ -21,7 +21,6 @@ _METHODS = {
     "micro-ga": "MicroGAOptimizer",
     "random": "RandomSearchOptimizer",
 }
-_PAPERS_BUDGET = 600_000
 
 
 @click.command()
@@ -56,6 +55,7 @@ def study(
     Without --time-limit or --max-evaluations, a run has the paper's 600,000 evaluations.
     """
     import hysysopt
+    from hysysopt.hysys.optimizer import PAPERS_BUDGET
     from hysysopt.study import compare
 
     check_search_options(parameters)
@@ -65,7 +65,7 @@ def study(
     if plot is not None:
         figures.check_plot(plot)
     if parameters["time_limit"] is None and parameters["max_evaluations"] is None:
-        parameters["max_evaluations"] = _PAPERS_BUDGET
+        parameters["max_evaluations"] = PAPERS_BUDGET
     builders = {name: attrgetter(_METHODS[name])(hysysopt) for name in methods or _METHODS}
     optimizers = {name: build(**parameters) for name, build in builders.items()}
     if "micro-ga" in optimizers:

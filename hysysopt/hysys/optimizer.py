@@ -5,6 +5,8 @@ from typing import Any, Self
 from hysysopt.core.estimator import Optimizer
 from hysysopt.hysys.method import HySyS
 
+PAPERS_BUDGET = 600_000
+
 
 class HySySOptimizer(HySyS, Optimizer):
     """Hybrid systolic search: a mesh of many solutions beside a micro-GA, trading solutions.
@@ -94,6 +96,6 @@ class HySySOptimizer(HySyS, Optimizer):
             "cell": "flip",
             "crossover": "two_point",
             "migration": "to_mesh",
-            "max_evaluations": 600_000,
+            "max_evaluations": PAPERS_BUDGET,
         }
         return cls(**(paper | overrides))

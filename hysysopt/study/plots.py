@@ -1,7 +1,7 @@
 """Plots. Each draws on the matplotlib axes that it is given, or on new ones, and returns them."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from importlib.util import find_spec
 from statistics import fmean
 from typing import Any
@@ -60,17 +60,11 @@ def _leave_out_the_start(ax: Axes, until: float) -> None:
 def plot_hit_rates(study: Study, ax: Axes = None) -> Axes:
     """Plot the share of runs that reached the target, for each problem and optimiser."""
     ax = _axes(ax, study, Study)
-    rates: dict[str, dict[str, float]] = {}
+    rates: dict[str, list[float]] = {}
     for row in study.summary():
-        rates.setdefault(row["optimizer"], {})[row["problem"]] = 100 * row["hit_rate"]
-    places, width = np.arange(len(study._problems)), 0.8 / len(rates)
-    handles = []
-    for k, by_problem in enumerate(rates.values()):
-        handles.append(ax.bar(places + (k + 0.5) * width - 0.4, by_problem.values(), width))
-        ax.bar_label(handles[-1], fmt="%.0f", fontsize="xx-small")
-    ax.set_xticks(places, map(_literal, study._problems), rotation=30, ha="right")
+        rates.setdefault(row["optimizer"], []).append(100 * row["hit_rate"])
+    _grouped_bars(ax, study._problems, rates)
     ax.set(ylabel="runs that reached the target (%)", ylim=(0, 108))
-    ax.legend(handles, map(_literal, rates), **_BESIDE)
     return ax
 
 
@@ -124,17 +118,26 @@ def plot_timings(source: Result | Study, ax: Axes = None, *, optimizer: str | No
     parts = dict.fromkeys(part for runs in groups.values() for run in runs for part in run.timings)
     if not parts:
         raise ValueError("There are no timings to plot: the optimiser recorded none.")
-    places, width = np.arange(len(groups)), 0.8 / len(parts)
-    for k, part in enumerate(parts):
-        shares = [
-            fmean(100 * r.timings.get(part, 0) / r.seconds for r in g) for g in groups.values()
+    shares = {
+        _PARTS.get(part, part): [
+            fmean(100 * run.timings.get(part, 0) / run.seconds for run in runs)
+            for runs in groups.values()
         ]
-        bars = ax.bar(places + (k + 0.5) * width - 0.4, shares, width, label=_PARTS.get(part, part))
-        ax.bar_label(bars, fmt="%.0f", fontsize="xx-small")
-    ax.set_xticks(places, map(_literal, groups), rotation=30, ha="right")
+        for part in parts
+    }
+    _grouped_bars(ax, groups, shares)
     ax.set(ylabel="share of the wall time (%)", ymargin=0.08)
-    ax.legend(**_BESIDE)
     return ax
+
+
+def _grouped_bars(ax: Axes, groups: Collection[str], series: dict[str, list[float]]) -> None:
+    """Draw a bar for each series in each group, with a legend."""
+    places, width, handles = np.arange(len(groups)), 0.8 / len(series), []
+    for k, heights in enumerate(series.values()):
+        handles.append(ax.bar(places + (k + 0.5) * width - 0.4, heights, width))
+        ax.bar_label(handles[-1], fmt="%.0f", fontsize="xx-small")
+    ax.set_xticks(places, map(_literal, groups), rotation=30, ha="right")
+    ax.legend(handles, map(_literal, series), **_BESIDE)
 
 
 def plot_cut(

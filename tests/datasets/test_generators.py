@@ -1,6 +1,5 @@
 import hashlib
 from collections import Counter
-from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -19,6 +18,7 @@ from hysysopt.datasets import (
 )
 from hysysopt.datasets.formats import FORMATS
 from hysysopt.datasets.generators import draws
+from tests import naive
 
 # What a seed gives must never change. Add lines; change none.
 PINNED = [
@@ -49,12 +49,6 @@ def make(kind, size, **options):
 
 def checksum(problem):
     return hashlib.sha256(FORMATS["json"].render(problem).encode()).hexdigest()[:16]
-
-
-def optimum(problem):
-    every = np.array([*product([0, 1], repeat=problem.n_variables)])
-    values = problem.evaluate(every)[problem.is_feasible(every)]
-    return values.max() if problem.sense == "max" else values.min()
 
 
 @pytest.mark.parametrize(("kind", "size", "options", "pinned"), PINNED)
@@ -90,7 +84,7 @@ def test_a_generator_as_the_seed_moves_on(stream):
 def test_best_known_is_the_optimum_by_enumeration(kind, size, options):
     for seed in range(3):
         problem = make(kind, size, **options, random_state=seed)
-        assert problem.best_known == optimum(problem)
+        assert problem.best_known == naive.optimum(problem)
 
 
 def test_a_planted_cut_is_frustrated_and_found_but_not_passed():

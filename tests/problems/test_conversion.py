@@ -1,5 +1,3 @@
-from itertools import product
-
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,6 +6,7 @@ from hypothesis import strategies as st
 
 from hysysopt import MMDP, QUBO, HySySOptimizer, Ising, MaxCut
 from hysysopt.datasets import convert, load_gset
+from tests import naive
 from tests.kinds import QUADRATIC, WEIGHTS, random_case
 
 
@@ -23,7 +22,7 @@ def test_every_solution_keeps_its_value_and_its_rank(source, kind, weights, n, s
     problem, value, _ = random_case(source, weights, n, seed, density)
     conversion = convert(problem, kind)
     new = conversion.problem
-    every = np.array([*product([0, 1], repeat=new.n_variables)])
+    every = naive.all_solutions(new.n_variables)
     back = conversion.to_source(every)
     expected = pytest.approx([*map(value, back)], rel=0, abs=1e-12 * (weights == "reals"))
     assert type(new).__name__ == kind

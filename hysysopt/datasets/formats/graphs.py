@@ -82,10 +82,7 @@ def _weight_key(keys: set[str], request: Request) -> str | None:
 def _with_text_labels(problem: MaxCut) -> Any:
     import networkx as nx
 
-    graph = nx.relabel_nodes(problem.to_networkx(), str)
-    if len(graph) < problem.n_variables:
-        raise ValueError("two labels are the same as text; use the format 'json'.")
-    return graph
+    return nx.relabel_nodes(problem.to_networkx(), str)
 
 
 def _render_graphml(problem: MaxCut) -> str:
