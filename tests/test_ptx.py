@@ -31,7 +31,7 @@ HOPPER = 9, 0
 class CompilingGpu(Gpu):
     """Holds zeros in the host's memory, and runs nothing."""
 
-    name, n_multiprocessors = "cuda:0", 1
+    name, n_multiprocessors = "cuda:0", 4
     __init__, __exit__ = Device.__init__, Device.__exit__
     upload, download, wait = Device.upload, Device.download, Device.wait
     _free_memory = Device._free_memory
@@ -56,6 +56,7 @@ def compiled(imagined_gpu):
         patch.setattr(devices, "_gpu", lambda name, *others: CompilingGpu(*others))
         patch.setattr(CompilingGpu, "ptx", {}, raising=False)
         small = [kinds.random_problem("qubo", weights, 12, seed=0) for weights in kinds.WEIGHTS]
+        small.append(kinds.random_problem("qubo", "integers", 130, seed=0, density=1))
         small.append(kinds.random_problem("maxcut", "signs", 12, seed=0))
         large = [Ising(np.ones(n), {}) for n in (20_000, 40_000)] + [Ising(np.arange(20_000), {})]
         for problem in small + large:
@@ -92,6 +93,6 @@ def test_no_kernel_uses_local_memory(compiled):
 
 def test_the_annealing_kernels_use_no_doubles(compiled):
     annealers = [ptx for (function, _), ptx in compiled.items() if function.__name__ == "anneal"]
-    # Sliced: in shared memory, in global memory, and with wide entries. Lanes: in either memory.
-    assert len(annealers) == 5
+    # Sliced: in shared memory, in global memory, and with wide entries. Lanes: in either. Fields.
+    assert len(annealers) == 6
     assert not any(".f64" in ptx for ptx in annealers)

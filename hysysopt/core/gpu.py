@@ -1,15 +1,15 @@
 """A CUDA GPU as a device for kernels. Imported only once a GPU is to be used."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from types import FunctionType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from cuda.core import Stream
 from numba import cuda
-from numba.cuda.core.errors import NumbaPerformanceWarning
+from numba.cuda.cudadrv.driver import host_to_device
 from numpy.typing import DTypeLike, NDArray
 
 from hysysopt.core.clock import Clock
@@ -34,8 +34,9 @@ class CudaKernel(Kernel):
     def _compile(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
         compiled = cuda.jit(function, launch_bounds=self.largest_block)
         cache_on_disk(compiled)
-        compiled.compile(tuple(map(compiled.typeof_pyval, arguments))).bind()
-        return compiled
+        kernel = compiled.compile(tuple(map(compiled.typeof_pyval, arguments)))
+        kernel.bind()
+        return kernel
 
 
 class Gpu(Device):
@@ -47,6 +48,7 @@ class Gpu(Device):
         self._context = ExitStack()
         self._context.enter_context(cuda.gpus[index])
         self._stream = cuda.stream()
+        self._launch_stream = Stream.from_handle(self._stream.handle)
         self.n_multiprocessors: int = cuda.get_current_device().MULTIPROCESSOR_COUNT
 
     @property
@@ -65,7 +67,11 @@ class Gpu(Device):
         if isinstance(value, tuple):
             return getattr(value, "_make", tuple)(map(self.upload, value))
         if isinstance(value, np.ndarray):
-            return cuda.to_device(value, stream=self._stream)
+            # cuda.to_device takes five times as long over its checks.
+            array = self.empty(value.shape, value.dtype)
+            if value.size:
+                host_to_device(array, np.ascontiguousarray(value), value.nbytes, self._stream)
+            return array
         return value
 
     def download(self, array: Any) -> NDArray[Any]:
@@ -87,18 +93,15 @@ class Gpu(Device):
         shared_bytes: int = 0,
     ) -> None:
         """Start a kernel, after the work started so far."""
-        kernel.specialise(arguments)[blocks, threads, self._stream, shared_bytes](*arguments)
+        # Past numba's dispatcher, which would work out the arguments' types again.
+        compiled, stream = kernel.specialise(arguments), self._launch_stream
+        compiled.launch(arguments, (blocks, 1, 1), (threads, 1, 1), stream, shared_bytes)
 
     def wait(self) -> None:
         self._stream.synchronize()
 
     def _free_memory(self) -> int:
         return int(cuda.current_context().get_memory_info().free)
-
-    def __enter__(self) -> Self:
-        # Small grids are meant. Filters are shared by all threads, so this one is never undone.
-        warnings.filterwarnings("ignore", "(?s).*Grid size", NumbaPerformanceWarning)
-        return self
 
     def __exit__(self, *exception: object) -> None:
         with self._context:

@@ -11,9 +11,9 @@ from hysysopt.hysys.mesh.base import IdleMesh, Mesh, n_replicas_for
 from hysysopt.hysys.mesh.flip import FlipMesh
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh.walks import WalkMesh
+from hysysopt.hysys.micro_ga.blocks import BlockCrossover
 from hysysopt.hysys.micro_ga.driver import Cycle, MicroGA
 from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point, users_own
-from hysysopt.hysys.micro_ga.partition import BlockCrossover
 from hysysopt.hysys.micro_ga.parts import PartsCrossover
 from hysysopt.hysys.micro_ga.population import Population
 from hysysopt.hysys.micro_ga.recombining import RecombiningCycle
@@ -34,6 +34,8 @@ from hysysopt.problems.quadratic import QuadraticProblem
 _GPU_VARIABLES, _GPU_REPLICAS = 256, 1024
 # Beyond this, a GPU's thread takes too long over the sweeps of one walker.
 _GPU_WALK_VARIABLES = 4096
+# A child of a large graph takes long, and would hold up a fit that its first rows could end.
+_LOADS_BEFORE_BREEDING = 40
 _MESHES: dict[str, Callable[..., Mesh]] = {
     "anneal": WalkMesh,
     "flip": FlipMesh,
@@ -66,11 +68,13 @@ def assemble(
     moves, budget = population.moves, limits.budget
     temperatures = given_temperatures(settings, moves)
     if isinstance(problem, QuadraticProblem) and settings.anneals and not temperatures:
-        temperatures = temperatures_for(problem.couplings, moves, budget, rng)
+        temperatures = temperatures_for(problem.couplings, budget)
         n_spent += temperatures.n_evaluations
     mesh = _mesh(problem, moves, settings, temperatures, budget, device, mesh_rng)
-    cycle = _cycle(problem, population, settings, temperatures)
-    micro_ga = MicroGA(population, cycle, device.clock, stands_by=settings.crossover is None)
+    cycle = _cycle(problem, population, settings, temperatures, device)
+    waits = isinstance(mesh, AnnealMesh) and settings.mesh_feeds_micro_ga
+    delay = waits * _LOADS_BEFORE_BREEDING * moves.load_seconds
+    micro_ga = MicroGA(population, cycle, device, stands_by=settings.crossover is None, delay=delay)
     return HySySSearch(mesh, micro_ga, settings, device, n_spent)
 
 
@@ -87,7 +91,9 @@ def _mesh(
         return IdleMesh(moves.n_variables)
     if settings.cell == "anneal" and isinstance(problem, QuadraticProblem) and temperatures:
         columns = temperatures.spread(settings.n_columns or N_COLUMNS)
-        return AnnealMesh(problem.couplings, columns, settings, budget, device, rng)
+        return AnnealMesh(
+            problem.couplings, columns, settings, budget, moves.load_seconds, device, rng
+        )
     return _MESHES[settings.cell](moves, settings, budget, device, rng)
 
 
@@ -96,6 +102,7 @@ def _cycle(
     population: Population,
     settings: Settings,
     temperatures: Temperatures | None,
+    device: Device,
 ) -> Cycle:
     n, rng = problem.n_variables, population.rng
     rate = 1 / n if settings.mutation_rate is None else settings.mutation_rate
@@ -105,6 +112,6 @@ def _cycle(
     if settings.crossover != "partition":
         return GenerationalCycle(population, settings, rate, two_point(n, rng))
     if isinstance(problem, QuadraticProblem) and temperatures:
-        blocks = BlockCrossover(population, problem.couplings, temperatures)
+        blocks = BlockCrossover(population, problem.couplings, temperatures, device)
         return RecombiningCycle(population, settings, rate, blocks)
     return RecombiningCycle(population, settings, rate, PartsCrossover(population, temperatures))

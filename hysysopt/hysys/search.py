@@ -1,17 +1,19 @@
 """The HySyS round: the mesh and the micro-GA side by side, then migration."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 from numpy.typing import NDArray
 
 from hysysopt.core.devices import Device
 from hysysopt.core.result import Solution
-from hysysopt.core.search import Allowance, Candidate, Step, Summary
-from hysysopt.hysys.bank import Batch
+from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Step, Summary
+from hysysopt.hysys.bank import Bank, Batch, best_first
 from hysysopt.hysys.mesh.base import Mesh, Turn
-from hysysopt.hysys.micro_ga.driver import MicroGA, Quota
+from hysysopt.hysys.micro_ga.driver import Brood, MicroGA, Quota
 from hysysopt.hysys.runners_up import RunnersUp
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.moves import pack, unpack
@@ -36,6 +38,9 @@ class HySySSearch:
         self._moves = micro_ga.population.moves
         self._runners_up = RunnersUp(self._moves, settings.n_best)
         self._finds: list[tuple[str, Batch]] = []
+        self._broods: deque[Future[Brood]] = deque()
+        self._members: Bank | None = None
+        self._arrivals: Batch | None = None
         self._best_rank, self._leader = [math.inf, math.inf], "mesh"
         self._mesh_seconds = self._migration_seconds = 0.0
         self.patience = mesh.patience
@@ -58,8 +63,8 @@ class HySySSearch:
         mesh, micro_ga, clock = self._mesh, self._micro_ga, self._device.clock
         started, n_spent, self._n_spent = clock(), self._n_spent, 0
         allowance = Allowance(allowance.evaluations - n_spent, allowance.seconds)
-        if micro_ga.population.n_members:
-            mesh.inject(micro_ga.population.members())
+        if self._members:
+            mesh.inject(self._members)
         migrated = clock()
         turn = mesh.plan(allowance)
         spare = allowance.evaluations - turn.reserved
@@ -68,21 +73,21 @@ class HySySSearch:
 
         # Submitted first, the micro-GA gets a thread at once; that thread then joins the mesh.
         quota = self._quota(turn, spare - n_scanned, deadline=started + allowance.seconds)
-        breeding = self._device.host.submit(micro_ga.evolve, quota)
+        self._start_breeding(quota)
         mesh.start()
         harvest = mesh.wait()
         self._mesh_seconds += clock() - migrated
         self._migration_seconds += migrated - started
-        n_bred = breeding.result()
+        n_bred = self._collect(may_lag=bool(leaders) and self._may_lag(turn, allowance))
         self._moves.raise_if_failed()
 
         summaries = []
         if harvest:
             summaries.append(self._report("mesh", harvest.batch, harvest.mean_cost))
             if self._settings.mesh_feeds_micro_ga and harvest.is_final:
-                micro_ga.receive(harvest.batch)
-        if micro_ga.population.n_members:
-            members, order = micro_ga.population.members(), micro_ga.population.order()
+                self._arrivals = harvest.batch
+        if members := self._members:
+            order = best_first(members.ranks)
             batch = Batch(members.bits[order], members.ranks[order])
             summaries.append(self._report("micro_ga", batch, members.ranks[:, 1].mean()))
         if not (self._finds or leaders):
@@ -109,6 +114,33 @@ class HySySSearch:
             share = _SHARE_AHEAD if self._leader == "micro_ga" else _SHARE_BEHIND
             seconds *= min(share * self._device.n_threads, 1.0)
         return Quota(evaluations, seconds, _CYCLES_PER_STEP * turn.steps, deadline, alone)
+
+    def _start_breeding(self, quota: Quota) -> None:
+        """Give the micro-GA this round's work, unless it is more than a round behind."""
+        if len(self._broods) < 2:
+            earlier, arrivals, self._arrivals = list(self._broods), self._arrivals, None
+
+            def breed() -> Brood:
+                for brood in earlier:
+                    brood.result()
+                return self._micro_ga.evolve(quota, arrivals)
+
+            self._broods.append(self._device.host.submit(breed))
+
+    def _may_lag(self, turn: Turn, allowance: Allowance) -> bool:
+        """Return whether a GPU may go on without the micro-GA: only if time is the one budget."""
+        is_timed = 2 * turn.seconds < allowance.seconds < math.inf
+        is_free = turn.evaluations > 0 and turn.steps == math.inf and self._device.name != "cpu"
+        return is_timed and is_free and allowance.evaluations > UNLIMITED // 2
+
+    def _collect(self, *, may_lag: bool) -> int:
+        """Take what the micro-GA has finished, and return the evaluations that it used."""
+        n_bred = 0
+        while self._broods and (self._broods[0].done() or not may_lag):
+            n_evaluations, members = self._broods.popleft().result()
+            n_bred += n_evaluations
+            self._members = members if len(members.bits) else None
+        return n_bred
 
     def _scan_runners_up(self, leaders: Sequence[Solution], spare: int, seconds: float) -> int:
         runners_up = self._runners_up

@@ -7,22 +7,21 @@ problem that is no graph, those rises are all there is to go by.
 """
 
 import math
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
-from hysysopt.hysys.bank import Bank
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.couplings import Couplings
-from hysysopt.problems.moves import Moves, Rules, State, pack
+from hysysopt.problems.moves import Moves
 
 N_COLUMNS = 32
 
 # Measured on sparse and dense graphs, lattices, and QUBOs with penalties.
 _HOT, _COLD, _COLD_PER_RISE = 0.35, 0.13, 0.2
+_LEAST_LOOSE, _MOST_FOR_HUBS = 0.25, 1.5
 # Measured on clauses, NK landscapes, knapsacks and sums.
 _HOT_PER_RISE, _COLD_PER_WEAK_RISE, _N_MARGINAL = 0.25, 0.15, 8
 _HOTTEST = 1e299
@@ -70,54 +69,58 @@ def from_rises(rises: NDArray[np.float64], moves: Moves) -> Temperatures:
     return Temperatures(hot, min(_COLD_PER_WEAK_RISE * sizes[weak], hot))
 
 
-def temperatures_for(
-    graph: Couplings, moves: Moves, budget: int, rng: np.random.Generator
-) -> Temperatures:
+def temperatures_for(graph: Couplings, budget: int) -> Temperatures:
     """Return the temperatures that suit a Couplings graph."""
-    typical, weak = _field_sizes(graph)
-    hot, cold = _HOT * typical, _COLD * weak
-    n_evaluations = DESCENT_SWEEPS * moves.n_variables
-    if budget < _BUDGET_PER_DESCENT * n_evaluations:
-        return Temperatures(hot, cold)
-    rises = _rises_at_a_minimum(moves, rng)
+    n = graph.n_variables
+    n_sweeps = DESCENT_SWEEPS if budget >= _BUDGET_PER_DESCENT * DESCENT_SWEEPS * n else 0
+    sizes, pulls, rises = np.empty(n), np.empty(n), np.empty(n + 1)
+    _descend(graph, n_sweeps, np.ones(n + 1, np.int8), sizes, pulls, rises)
+    rises, coupled = rises[:-1], sizes > 0
+    if not coupled.any():
+        return Temperatures(1.0, 1.0, n_sweeps * n)
+    # An edge to the anchor holds a node in place, as far as the other edges do not cancel it.
+    sizes, pulls = sizes[coupled], np.minimum(abs(pulls), abs(rises))[coupled]
+    sizes *= np.maximum((sizes / np.hypot(sizes, pulls)) ** 2, _LEAST_LOOSE)
+    largest = sizes.max()
+    squares = (sizes / largest) ** 2
+    # Hubs freeze first, and take their neighbours with them.
+    typical = largest * min(np.mean(squares**2) ** 0.25, _MOST_FOR_HUBS * np.mean(squares) ** 0.5)
+    cold = _COLD * _lowest_tenth(sizes)
     # Real weights that should cancel leave a trace of rounding.
     rises = rises[rises > 1e-9 * typical]
-    if rises.size:
+    if n_sweeps and rises.size:
         cold = min(cold, _COLD_PER_RISE * _lowest_tenth(rises))
-    return Temperatures(hot, cold, n_evaluations)
-
-
-def _field_sizes(graph: Couplings) -> tuple[float, float]:
-    """Return the root mean square of a node's field among random bits: overall, and where weak."""
-    sizes = np.abs(graph.weights, dtype=float)
-    largest = sizes.max(initial=0.0) or 1.0
-    squares = np.bincount(graph.owners(), (sizes / largest) ** 2, graph.n_variables + 1)[:-1]
-    squares = squares[squares > 0]
-    if not squares.size:
-        return largest, largest
-    return largest * np.sqrt(squares.mean()), largest * np.sqrt(_lowest_tenth(squares))
+    return Temperatures(max(_HOT * typical, cold), cold, n_sweeps * n)
 
 
 def _lowest_tenth(values: NDArray[Any]) -> float:
     return float(np.partition(values, len(values) // 10)[len(values) // 10])
 
 
-def _rises_at_a_minimum(moves: Moves, rng: np.random.Generator) -> NDArray[Any]:
-    bank, rises = Bank.allocate(moves, 1), np.empty(moves.n_variables, moves.dtype)
-    bank.bits[0] = pack(rng.integers(2, size=moves.n_variables, dtype=np.uint8))
-    _descender(moves.rules)(moves.data, State(bank.bits[0], bank.sums[0]), rises)
-    return rises
+@Kernel
+def _descend(
+    graph: Couplings, n_sweeps: int, spins: Any, sizes: Any, pulls: Any, rises: Any
+) -> None:
+    """Descend from all zeros, and write what a flip of each node would then cost.
 
-
-@cache
-def _descender(rules: Rules) -> Kernel:
-    trial, apply = rules.trial, rules.apply
-
-    def descend(data: Any, state: State, rises: NDArray[Any]) -> None:
-        for _ in range(DESCENT_SWEEPS):
-            for i in range(rises.size):
-                rises[i] = trial(data, state, i, 0, 0)[1]
-                if rises[i] <= 0:
-                    apply(data, state, i)
-
-    return Kernel(descend)
+    Also write the weight of its edge to the anchor, and the root of the sum of its other squares.
+    """
+    for node in range(sizes.size):
+        first, last = graph.starts[node], graph.starts[node + 1]
+        is_pulled = first < last and graph.neighbours[last - 1] == sizes.size
+        total = pulls[node] = graph.weights[last - 1] if is_pulled else 0
+        weights, largest, squares = graph.weights[first : last - is_pulled], total - total, 0.0
+        for k in range(weights.size):
+            largest = max(largest, abs(weights[k]))
+        shrink = 1 / max(largest, 1e-300)
+        for k in range(weights.size):
+            total, squares = total + weights[k], squares + (shrink * weights[k]) ** 2
+        sizes[node], rises[node] = math.sqrt(squares) / shrink, total
+    for _ in range(n_sweeps):
+        for node in range(sizes.size):
+            if spins[node] * rises[node] <= 0:
+                spins[node] = spin = -spins[node]
+                for edge in range(graph.starts[node], graph.starts[node + 1]):
+                    rises[graph.neighbours[edge]] += 2 * spin * graph.weights[edge]
+    for node in range(sizes.size):
+        rises[node] *= spins[node]

@@ -14,8 +14,8 @@ class Couplings(NamedTuple):
     """A weighted graph. The cost is the total weight of the edges whose ends differ.
 
     The field is held as edges to one extra node, the *anchor*, which comes last and whose bit is
-    always 0, so kernels need no code for it. The graph is in compressed rows, with each edge at
-    both of its ends, and has no loops and no zero weights.
+    always 0, so kernels need no code for it. The graph is in compressed rows, each sorted by
+    neighbour, with each edge at both of its ends. It has no loops and no zero weights.
     """
 
     starts: NDArray[np.uint32]
@@ -37,6 +37,7 @@ def couple(pairs: sp.csr_array, field: NDArray[Any]) -> Couplings:
     upper = sp.hstack([pairs, sp.csr_array(field[:, None])], format="csr")
     upper.resize(n + 1, n + 1)
     graph = (upper + upper.T).tocsr()
+    graph.sort_indices()
     return Couplings(graph.indptr.astype(np.uint32), graph.indices.astype(np.uint32), graph.data)
 
 

@@ -1,6 +1,7 @@
 """The default mesh: annealing cells, in rows that grow longer as the search goes on."""
 
 import math
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +25,14 @@ from hysysopt.hysys.mesh.packs import Packs
 from hysysopt.hysys.rows import QUENCH, ROW_SHARE, Row
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.couplings import Couplings
-from hysysopt.problems.moves import Bits
 
 # The time to start a row and to score and collect it, in sweeps.
 _OVERHEAD = 8
 # The migrants' descendants are good but alike, so they get only this share of a row's output.
 _DESCENDANTS = 0.1
 _PATIENT_SECONDS = 2.0
+_TAIL = 48
+_ROW_SECONDS, _LOADS_PER_ROW, _LONGEST_ROUND = 1.5e-3, 2, 0.1
 
 
 class AnnealMesh:
@@ -46,21 +48,27 @@ class AnnealMesh:
         temperatures: NDArray[np.float64],
         settings: Settings,
         budget: int,
+        load_seconds: float,
         device: Device,
         rng: np.random.Generator,
     ) -> None:
+        """``load_seconds`` is what the host takes to evaluate one solution."""
         self._settings, self._device, self._rng = settings, device, rng
         self._n = n = graph.n_variables
         self._n_columns = len(temperatures)
         self._sweeper = sweeper = sweeper_for(graph, temperatures, device)
-        width, pack_bytes = 32 * sweeper.words_per_pack, 4 * sweeper.words_per_pack * (n + 1)
+        width, pack_bytes = sweeper.width, max(sweeper.width, 32) // 8 * (n + 1)
         in_memory = max(min(device.spare_memory(), MOST_BYTES) // pack_bytes, 1)
         self.n_replicas = min(n_replicas_for(budget, n), width * min(sweeper.n_packs, in_memory))
-        self._packs = Packs(-(-self.n_replicas // width), n, sweeper.words_per_pack, device)
+        self._packs = Packs(-(-self.n_replicas // width), n, width, device)
         self._pace = Pace(sweeper.seconds_per_sweep)
         self._row: Row | None = None
-        self._n_rows = 0
-        self._members: Bits | None = None
+        # No row or round is so short that most of its time would go to the host's work around it.
+        around = _ROW_SECONDS + _LOADS_PER_ROW * load_seconds
+        self._round_seconds = min(max(ROUND_SECONDS, 2 * around), _LONGEST_ROUND)
+        fewest = self._pace.units_in(min(around, _LONGEST_ROUND)) / self._n_columns
+        self._n_rows = next(row for row in count() if settings.row_size(row) >= fewest)
+        self._has_migrants = False
         self._n_migrants: int | None = None
         self._n_planned, self._timed, self._started = 0, False, 0.0
         # Larger problems need longer rows, up to what takes seconds.
@@ -70,7 +78,7 @@ class AnnealMesh:
 
     def inject(self, members: Bank) -> None:
         """Put the members into a share of the replicas, if a row has reached their column."""
-        row = self._row
+        row, self._has_migrants = self._row, True
         if row and self._n_migrants is None and row.until_entry <= 0:
             self._n_migrants = min(self._settings.n_migrants(row.n_replicas), row.n_replicas - 1)
             if self._n_migrants:
@@ -84,14 +92,14 @@ class AnnealMesh:
             self._n_planned = 0
             return Turn(0, 0, ROUND_SECONDS)
         row.hurry(int(in_time))
-        count = min(row.left, max(int(self._pace.units_in(ROUND_SECONDS)), 1))
-        if self._n_migrants is None and row.until_entry > 0:
-            count = min(count, row.until_entry)
-        self._n_planned = count
+        sweeps = min(row.left, max(int(self._pace.units_in(self._round_seconds)), 1))
+        if self._has_migrants and self._n_migrants is None and row.until_entry > 0:
+            sweeps = min(sweeps, row.until_entry)
+        self._n_planned = sweeps
         return Turn(
-            evaluations=row.n_replicas * (self._n * count + (count == row.left)),
+            evaluations=row.n_replicas * (self._n * sweeps + (sweeps == row.left)),
             reserved=row.n_replicas * (self._n * row.left + 1),
-            seconds=count * self._pace.seconds,
+            seconds=sweeps * self._pace.seconds,
         )
 
     def start(self) -> None:
@@ -132,16 +140,18 @@ class AnnealMesh:
             self._n_rows += 1
         self._packs.randomise(n_replicas, new_key(self._rng))
         self._n_migrants = None if self._settings.migration_rate else 0
-        return Row(n_replicas, self._n_columns, length)
+        # Where fields are nearly continuous, the coldest column still leaves some bits astray.
+        tail = length // _TAIL
+        return Row(n_replicas, self._n_columns, length - tail, QUENCH + tail)
 
     def _harvest(self, n_replicas: int) -> Harvest:
         settings = self._settings
         costs = self._packs.costs(n_replicas)
         ranks = np.column_stack([np.zeros_like(costs), costs])
         n_emigrants = settings.n_migrants(n_replicas) if settings.mesh_feeds_micro_ga else 0
-        count = harvest_size(n_replicas, n_emigrants, settings.n_best, self._n)
+        size = harvest_size(n_replicas, n_emigrants, settings.n_best, self._n)
         n_migrants = self._n_migrants or 0
-        descendants = best_first(ranks[:n_migrants], max(int(count * _DESCENDANTS), 1))
-        fresh = n_migrants + best_first(ranks[n_migrants:], count)
+        descendants = best_first(ranks[:n_migrants], max(int(size * _DESCENDANTS), 1))
+        fresh = n_migrants + best_first(ranks[n_migrants:], size)
         chosen = with_runners_up(np.concatenate([fresh, descendants]), ranks, settings.n_best)
         return Harvest(Batch(self._packs.read(chosen), ranks[chosen]), costs.mean())

@@ -15,11 +15,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from hysysopt.hysys.mesh.vectors import Lowering, Vector, broadcast
 
 _INT32 = ir.IntType(32)
+_MAJORITY_TABLE = 0xE8
 
 
 class Wire:
@@ -40,6 +42,15 @@ class Wire:
         emit = getattr(self._builder, instruction)
         return Wire(self._builder, emit(*(reversed(operands) if swapped else operands)))
 
+    def call(self, name: str, *operands: "Wire | int", immediate: int | None = None) -> "Wire":
+        """Emit a call of an LLVM intrinsic whose operands and result are as wide as this wire."""
+        builder, word = self._builder, self.value.type
+        values = [self.widened(builder, each, word) for each in operands]
+        values += [] if immediate is None else [_INT32(immediate)]
+        kind = ir.FunctionType(word, [value.type for value in values])
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return Wire(builder, builder.call(function, values))
+
     __and__ = __rand__ = partialmethod(_emit, "and_")
     __or__ = __ror__ = partialmethod(_emit, "or_")
     __xor__ = __rxor__ = partialmethod(_emit, "xor")
@@ -48,6 +59,29 @@ class Wire:
     __rsub__ = partialmethod(_emit, "sub", swapped=True)
     __lshift__ = partialmethod(_emit, "shl")
     __rshift__ = partialmethod(_emit, "lshr")
+
+
+def majority(a: Any, b: Any, c: Any) -> Any:
+    """Return the bits that at least two of three words have.
+
+    AVX-512 has an instruction for any function of three words, which LLVM misses for this one.
+    """
+    wide = next((word for word in (a, b, c) if _is_vector(word)), None)
+    if wide and "+avx512vl" in cpu_target.target_context.codegen().magic_tuple()[2]:
+        name = f"llvm.x86.avx512.pternlog.d.{32 * wide.value.type.count}"
+        return wide.call(name, a, b, c, immediate=_MAJORITY_TABLE)
+    return (a & b) | (c & (a ^ b))
+
+
+def rotated(word: Any, turn: Any) -> Any:
+    """Return a word rotated left by ``turn``, which is below 32."""
+    if _is_vector(word):
+        return word.call(f"llvm.fshl.v{word.value.type.count}i32", word, word, turn)
+    return (word << turn) | (word >> ((32 - turn) & 31))
+
+
+def _is_vector(word: Any) -> bool:
+    return isinstance(word, Wire) and word.value.type != _INT32
 
 
 class _Words:

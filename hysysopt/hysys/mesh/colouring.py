@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
+from hysysopt.hysys.mesh.sweeps import in_rising_order
 from hysysopt.problems.couplings import Couplings
 
 
@@ -13,19 +14,19 @@ class Colouring(NamedTuple):
     """Colour c is ``nodes[bounds[c]:bounds[c + 1]]``, by falling degree. The anchor has none."""
 
     nodes: NDArray[np.uint32]
-    degrees: NDArray[np.int64]
+    degrees: NDArray[np.uint32]
     bounds: NDArray[np.int64]
 
 
 def colour(graph: Couplings) -> Colouring:
     """Colour greedily, the nodes of highest degree first."""
-    degrees = np.diff(graph.starts)[:-1].astype(np.int64)
-    order = np.argsort(-degrees, kind="stable")
-    colours = np.full(len(degrees) + 1, len(degrees), np.int64)
-    _take_least_free(graph.starts, graph.neighbours, order, colours, np.full_like(colours, -1))
-    nodes = order[np.argsort(colours[order], kind="stable")]
-    bounds = np.append(0, np.bincount(colours[:-1]).cumsum())
-    return Colouring(nodes.astype(np.uint32), degrees[nodes], bounds)
+    degrees = np.diff(graph.starts)[:-1]
+    order = in_rising_order(degrees.max() - degrees).astype(np.uint32)
+    colours = np.full(len(degrees) + 1, degrees.max() + 1, np.uint32)
+    barred = np.full(degrees.max() + 2, len(degrees), np.uint32)
+    _take_least_free(graph.starts, graph.neighbours, order, colours, barred)
+    nodes = order[in_rising_order(colours[order])]
+    return Colouring(nodes, degrees[nodes], np.append(0, np.bincount(colours[:-1]).cumsum()))
 
 
 @Kernel

@@ -1,33 +1,50 @@
 """The choice among the annealing kernels."""
 
-from typing import TYPE_CHECKING, cast
+from importlib import import_module
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.clock import compiling
 from hysysopt.core.devices import Device
-from hysysopt.hysys.mesh import lanes_cpu, sliced, sliced_cpu
-from hysysopt.hysys.mesh.sweeper_cpu import CpuSweeper
-from hysysopt.hysys.mesh.sweeps import Sweeper, edges_of
+from hysysopt.hysys.mesh.sweeps import Sweeper
 from hysysopt.problems.couplings import Couplings
 
-if TYPE_CHECKING:
-    from hysysopt.core.gpu import Gpu
+# The replicas of this many nodes stay in a core's cache.
+_CACHED_NODES = 1 << 15
 
 
 def sweeper_for(graph: Couplings, temperatures: NDArray[np.float64], device: Device) -> Sweeper:
-    """Return the fastest kernel that the weights allow, for these columns and a quench."""
-    temperatures, in_units = np.append(temperatures, 0.0), sliced.in_units(graph)
-    if device.name == "cpu":
-        if in_units:
-            return CpuSweeper(sliced_cpu.program(*in_units, temperatures), device)
-        return CpuSweeper(lanes_cpu.program(graph, temperatures), device)
+    """Return the fastest kernel that takes a graph, with these columns and a quench."""
+    offers = (offer_of(name, graph, temperatures, device) for name in fastest_first(graph, device))
+    return next(filter(None, offers))
+
+
+def fastest_first(graph: Couplings, device: Device) -> tuple[str, ...]:
+    """Return the kernels to try. Only "lanes" takes all weights."""
+    n = graph.n_variables
+    degree = len(graph.weights) / n
+    if degree >= max(128, n / 4) or (device.name == "cpu" and _is_scattered(graph)):
+        return "fields", "sliced", "lanes"
+    if degree >= max(64, n / 16):
+        return "sliced", "fields", "lanes"
+    return "sliced", "lanes"
+
+
+def offer_of(
+    name: str, graph: Couplings, temperatures: NDArray[np.float64], device: Device
+) -> Sweeper | None:
+    """Return one kernel for a graph, or None if it does not take the graph."""
     with compiling():
-        from hysysopt.hysys.mesh import lanes_cuda, sliced_cuda
-        from hysysopt.hysys.mesh.sweeper_cuda import CudaSweeper
-    if in_units:
-        program = sliced_cuda.program(in_units[0], temperatures / in_units[1])
-    else:
-        program = lanes_cuda.program(graph, temperatures)
-    return CudaSweeper(program, edges_of(graph), cast("Gpu", device))
+        module = import_module(f"{__package__}.{name}_{device.name.partition(':')[0]}")
+    return module.sweeper(graph, np.append(temperatures, 0.0), device)
+
+
+def _is_scattered(graph: Couplings) -> bool:
+    """Return whether many edges would miss the cache, judged by a sample."""
+    n, n_entries = graph.n_variables, int(graph.starts[-2])
+    if n <= _CACHED_NODES or not n_entries:
+        return False
+    entries = np.linspace(0, n_entries - 1, 1000).astype(np.uint32)
+    owners, neighbours = graph.starts.searchsorted(entries, "right"), graph.neighbours[entries]
+    return bool(np.mean((abs(owners - neighbours) > _CACHED_NODES / 2) & (neighbours < n)) > 0.25)

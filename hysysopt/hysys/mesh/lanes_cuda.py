@@ -1,93 +1,44 @@
-"""The kernel for any weights on the GPU: a node for each warp, and a replica for each lane."""
+"""The kernel for any weights on the GPU: a node for each thread, with 32 sums in registers."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numba import cuda
 from numpy import float32, uint32
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.gpu import LARGEST_BLOCK, WARP
-from hysysopt.core.streams import N_EXPONENTIALS, draw
-from hysysopt.hysys.mesh.colouring import colour
-from hysysopt.hysys.mesh.lanes import Weighted, in_float32
-from hysysopt.hysys.mesh.sweeper_cuda import MOST_WARPS, CudaProgram
-from hysysopt.hysys.mesh.sweeps import rests
-from hysysopt.hysys.rows import Sweep
+from hysysopt.core.gpu import WARP, Gpu
+from hysysopt.hysys.mesh import vectors
+from hysysopt.hysys.mesh.lanes import Thresholds, in_float32, noisy_sums
+from hysysopt.hysys.mesh.sweeper_cuda import CudaProgram, CudaSweeper, Share
+from hysysopt.hysys.mesh.sweeps import Sweeper
+from hysysopt.hysys.mesh.tasks import tasks_of
+from hysysopt.hysys.mesh.warps import load_four, plus_partners
 from hysysopt.problems.couplings import Couplings
 
-# All the warps share a node of more edges than this, since the others would wait for it.
-_HUB_DEGREE = 256
-_ALL_LANES = 0xFFFFFFFF
 
-
-class Tables(NamedTuple):
-    """The nodes of colour c start at ``bounds[c]``, and are hubs up to ``hub_ends[c]``."""
-
-    graph: Weighted
-    nodes: NDArray[np.uint32]
-    bounds: NDArray[np.uint32]
-    hub_ends: NDArray[np.uint32]
-
-
-def program(graph: Couplings, temperatures: NDArray[np.float64]) -> CudaProgram:
+def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Gpu) -> Sweeper:
     """Lay out a graph with any weights."""
-    nodes, degrees, bounds = colour(graph)
-    n_hubs = np.add.reduceat(degrees > _HUB_DEGREE, bounds[:-1], dtype=np.int64)
-    tables = Tables(
-        in_float32(graph, temperatures),
-        nodes,
-        bounds.astype(np.uint32),
-        (bounds[:-1] + n_hubs).astype(np.uint32),
-    )
-    n_warps = MOST_WARPS if n_hubs.any() else min(int(np.diff(bounds).max()), MOST_WARPS)
-    work = 0.3e-6 * len(nodes) + 0.04e-6 * len(graph.weights)
-    seconds = 0.3e-6 * (len(bounds) + n_hubs.sum()) + work / n_warps
-    return CudaProgram(_update, tables, len(bounds) - 1, n_warps, float(seconds))
+    scaled, thresholds = in_float32(graph, temperatures)
+    tasks, weights = tasks_of(scaled, weighted=True)
+    program = CudaProgram(_stepped, tasks, (weights, thresholds), seconds_per_row=1e-6)
+    return CudaSweeper(program, graph, device)
 
 
 @inline
-def _differing(words: Any, graph: Weighted, node: uint32, part: uint32, n_parts: uint32) -> float32:
-    """Return the weight of the edges whose ends differ in this lane, in one part of a node's."""
-    own, lane_bit, total = words[node], uint32(1 << (cuda.threadIdx.x & (WARP - 1))), float32(0)
-    edge, end = uint32(graph.starts[node] + part), graph.starts[uint32(node + 1)]
-    while edge < end:
-        weight = graph.weights[edge]
-        total += weight if uint32((own ^ words[graph.neighbours[edge]]) & lane_bit) else float32(0)
-        edge = uint32(edge + n_parts)
-    return total
-
-
-@inline
-def _decide(words: Any, graph: Weighted, node: uint32, total: float32, sweep: Sweep) -> None:
-    lane, chance = uint32(cuda.threadIdx.x & (WARP - 1)), draw(sweep.key, node)
-    noise = graph.noise[uint32((chance & (N_EXPONENTIALS - 1)) + lane)]
-    accepts = total + noise * graph.half_temperatures[sweep.column] >= graph.half_totals[node]
-    flips = cuda.ballot_sync(_ALL_LANES, accepts)
-    cuda.syncwarp()
-    if lane == 0 and not rests(sweep, chance, 0):
-        words[node] ^= flips
-
-
-@inline
-def _update(words: Any, tables: Tables, colour: uint32, sweep: Sweep) -> None:
-    """The block takes the colour's hubs one by one; then the warps take the rest in turn."""
-    graph, thread = tables.graph, uint32(cuda.threadIdx.x)
-    warp, n_warps = uint32(thread >> 5), uint32(cuda.blockDim.x >> 5)
-    parts = cuda.shared.array(LARGEST_BLOCK, float32)
-    for hub in range(tables.bounds[colour], tables.hub_ends[colour]):
-        node = tables.nodes[hub]
-        parts[thread] = _differing(words, graph, node, warp, n_warps)
-        cuda.syncthreads()
-        if warp == 0:
-            total = float32(0)
-            for other in range(n_warps):
-                total += parts[uint32(WARP * other + thread)]
-            _decide(words, graph, node, total, sweep)
-        cuda.syncthreads()
-    k, last = uint32(tables.hub_ends[colour] + warp), tables.bounds[uint32(colour + 1)]
-    while k < last:
-        node = tables.nodes[k]
-        _decide(words, graph, node, _differing(words, graph, node, uint32(0), uint32(1)), sweep)
-        k = uint32(k + n_warps)
+def _stepped(words: Any, entries: Any, tables: tuple[Any, Thresholds], share: Share) -> uint32:
+    weights, thresholds = tables
+    own, at, team = words[share.node], share.first, share.team
+    half_temperature = thresholds.half_temperatures[share.column] if share.leads else float32(0)
+    sums = noisy_sums(thresholds, share.chance, share.lane, half_temperature)
+    while at < share.end:
+        four, their_weights = load_four(entries, at), load_four(weights, at)
+        sums = vectors.add_where(sums, own ^ words[uint32(four[0] >> 1)], their_weights[0])
+        sums = vectors.add_where(sums, own ^ words[uint32(four[1] >> 1)], their_weights[1])
+        sums = vectors.add_where(sums, own ^ words[uint32(four[2] >> 1)], their_weights[2])
+        sums = vectors.add_where(sums, own ^ words[uint32(four[3] >> 1)], their_weights[3])
+        at = uint32(at + WARP)
+    while team > 1:
+        team = uint32(team >> 1)
+        sums = plus_partners(sums, team)
+    return own ^ vectors.at_least(sums, thresholds.half_totals[share.node])

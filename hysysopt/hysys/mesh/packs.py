@@ -15,13 +15,15 @@ from hysysopt.problems.moves import Bits, n_words, pack, unpack
 class Packs:
     """The state that the annealing kernels work on, with a cost for each replica.
 
-    Replicas are numbered through the bits of a word, then a node's words, then the packs.
+    Replicas are numbered through the bits of a word, then a node's words, then the packs. A pack
+    of fewer than 32 has them in the lowest bits.
     """
 
-    def __init__(self, n_packs: int, n_variables: int, words_per_node: int, device: Device) -> None:
-        self._n_variables, self._n_words, self._device = n_variables, words_per_node, device
-        self._state = device.empty((n_packs, (n_variables + 1) * words_per_node), np.uint32)
-        self._costs = device.empty((n_packs, 32 * words_per_node), np.float64)
+    def __init__(self, n_packs: int, n_variables: int, width: int, device: Device) -> None:
+        self._n_variables, self._device = n_variables, device
+        self._n_words, self._per_word = -(-width // 32), min(width, 32)
+        self._state = device.empty((n_packs, (n_variables + 1) * self._n_words), np.uint32)
+        self._costs = device.empty((n_packs, width), np.float64)
 
     def holding(self, n_replicas: int) -> tuple[Any, Any]:
         """Return the state and the costs of the packs that the first replicas are in."""
@@ -39,8 +41,10 @@ class Packs:
         """Overwrite the first replicas with these solutions, each in turn."""
         in_turn = unpack(solutions[np.arange(32) % len(solutions)], self._n_variables)
         words = self._device.upload(np.ascontiguousarray(pack(in_turn.T)[:, 0]))
-        count = -(-n_replicas // 32) * self._n_variables
-        self._device.for_each(_overwrite, count, self._state, self._n_words, words, n_replicas)
+        count, layout = -(-n_replicas // self._per_word), (self._n_words, self._per_word)
+        self._device.for_each(
+            _overwrite, count * self._n_variables, self._state, layout, words, n_replicas
+        )
 
     def costs(self, n_replicas: int) -> NDArray[np.float64]:
         """Return the costs of the first replicas, as they were last scored."""
@@ -50,7 +54,7 @@ class Packs:
         """Return the solutions in these replicas."""
         device = self._device
         bits = device.empty((len(replicas), n_words(self._n_variables)), np.uint32)
-        chosen = device.upload(replicas)
+        chosen = device.upload(32 * (replicas // self._per_word) + replicas % self._per_word)
         device.for_each(_transpose, bits.size, self._state, self._n_words, chosen, bits)
         return device.download(bits)
 
@@ -63,18 +67,21 @@ def _randomise(item: int, arguments: tuple[Any, int, uint32]) -> None:
 
 
 @inline
-def _overwrite(item: int, arguments: tuple[Any, int, Any, int]) -> None:
-    """Set one node in 32 replicas, or in as many of them as are below ``n_replicas``."""
-    state, n_words, words, n_replicas = arguments
+def _overwrite(item: int, arguments: tuple[Any, tuple[int, int], Any, int]) -> None:
+    """Set one node in a word's replicas, or in as many of them as are below ``n_replicas``."""
+    state, (n_words, per_word), words, n_replicas = arguments
     group, node = item // words.size, item % words.size
-    pack, place = group // n_words, node * n_words + group % n_words
-    taken = (1 << min(n_replicas - 32 * group, 32)) - 1
-    state[pack, place] = (state[pack, place] & ~taken) | (words[node] & taken)
+    pack, place, first = group // n_words, node * n_words + group % n_words, per_word * group
+    taken = (1 << min(n_replicas - first, per_word)) - 1
+    state[pack, place] = (state[pack, place] & ~taken) | (words[node] >> (first & 31) & taken)
 
 
 @inline
 def _transpose(item: int, arguments: tuple[Any, int, Any, Any]) -> None:
-    """Collect 32 variables of one replica. Replicas vary fastest, as they share cache lines."""
+    """Collect 32 variables of one replica, which is given as a bit among all the packs' words.
+
+    Replicas vary fastest, as they share cache lines.
+    """
     state, n_words, replicas, bits = arguments
     word, k = item // replicas.size, item % replicas.size
     group, lane = replicas[k] >> 5, replicas[k] & 31

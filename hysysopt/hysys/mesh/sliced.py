@@ -8,19 +8,19 @@ holds ``2u + m`` for all the replicas at once, as one word for each binary digit
 Every replica gets noise of its own, since replicas that share it fall into step. That is cheap
 because m is geometric, so its digits are independent: each is read from a row of random bits.
 
-An *entry* is a neighbour's place in the state times 2, plus 1 for a negative weight. Entries
-come in fours; a node is padded with entries for itself, which never count.
+Edges are read in fours; a node is padded with edges to itself, which never count.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel, inline
-from hysysopt.hysys.mesh.circuits import circuit
+from hysysopt.hysys.mesh.circuits import circuit, majority, rotated
 from hysysopt.problems.couplings import Couplings
 
 Word = Any
@@ -36,11 +36,9 @@ _MOST_REPEATS = 4
 NOISE_PLACES = 1024
 """A row of noise is read from one of this many places, and then rotated."""
 _ROW = NOISE_PLACES + 32
-# A row for each digit of m, then one for each tier that says whether m reaches 2**k.
 _N_DIGITS = _TIERS[-2]
-_N_ROWS = _N_DIGITS + len(_TIERS) - 1
-NOISE_STRIDE = _N_ROWS * _ROW
-"""The words of noise for one temperature."""
+# Row d >= 0 is digit d of m, and row -k says whether m reaches 2**k. Short tiers need the first.
+_ROWS = [row for low, k in pairwise((0, *_TIERS[:-1])) for row in (*range(low, k), -k)]
 
 
 def in_units(graph: Couplings) -> tuple[Couplings, float] | None:
@@ -63,20 +61,21 @@ def in_units(graph: Couplings) -> tuple[Couplings, float] | None:
     return graph._replace(weights=np.sign(graph.weights).astype(np.int8)), unit
 
 
-def noise_table(temperatures: NDArray[np.float64]) -> NDArray[np.uint32]:
-    """Return `NOISE_STRIDE` words for each temperature, in units of the weights."""
+def noise_table(temperatures: NDArray[np.float64], top_degree: int) -> NDArray[np.uint32]:
+    """Return the rows of noise for each temperature, which is in units of the weights."""
+    k = next((k for k in _TIERS[:-1] if top_degree <= 1 << k), _N_DIGITS)
+    rows = np.array(_ROWS[: _ROWS.index(-k) + 1])
     with np.errstate(divide="ignore", over="ignore"):
-        reaches = np.exp(-(2.0 ** np.arange(_N_DIGITS + 1)) / temperatures[:, None])
-    digits = (reaches / (1 + reaches))[:, :_N_DIGITS]
-    chances = np.hstack([digits, reaches[:, list(_TIERS[:-1])]])
-    table = np.zeros((len(temperatures), _N_ROWS, _ROW), np.uint32)
+        reaches = np.exp(-(2.0 ** abs(rows)) / temperatures[:, None])
+    chances = np.where(rows < 0, reaches, reaches / (1 + reaches))
+    table = np.zeros((len(temperatures), len(rows), _ROW), np.uint32)
     _set_bits(table, np.rint(chances * 32 * _ROW).astype(np.int64, order="C"), _shuffled_bits())
-    return table.ravel()
+    return table.reshape(len(temperatures), -1)
 
 
 @cache
 def _shuffled_bits() -> NDArray[np.uint16]:
-    ordered = np.tile(np.arange(32 * _ROW, dtype=np.uint16), (_N_ROWS, 1))
+    ordered = np.tile(np.arange(32 * _ROW, dtype=np.uint16), (len(_ROWS), 1))
     return np.random.default_rng(0).permuted(ordered, axis=1)
 
 
@@ -95,12 +94,8 @@ def _set_bits(table: NDArray[np.uint32], counts: NDArray[np.int64], order: NDArr
             before = count
 
 
-def _majority(a: Word, b: Word, c: Word) -> Word:
-    return (a & b) | (c & (a ^ b))
-
-
 def _full_add(a: Word, b: Word, c: Word) -> tuple[Word, Word]:
-    return a ^ b ^ c, _majority(a, b, c)
+    return a ^ b ^ c, majority(a, b, c)
 
 
 @circuit
@@ -111,15 +106,14 @@ def noisy_counter(tier: Counter, own: Word, noise: Any, place: Any, turn: Any) -
     temperatures of hundreds of units.
     """
     k = min(len(tier) - 2, _N_DIGITS)
-    words = [noise[place + row * _ROW] for row in (*range(k), _N_DIGITS + _TIERS.index(k))]
-    digits = [(word << turn) | (word >> ((32 - turn) & 31)) for word in words]
+    rows = map(_ROWS.index, (*range(k), -k))
+    digits = [rotated(noise[place + row * _ROW], turn) for row in rows]
     return *digits, *[0] * (len(tier) - len(digits))
 
 
-@circuit
-def count_four(counter: Counter, state: Any, own: Word, entries: tuple[Any, ...]) -> Counter:
+def add_four(counter: Counter, costly: Iterable[Word]) -> Counter:
     """Add 2 for each of four edges that is in its costly state, by carry-save addition."""
-    a, b, c, d = (own ^ state[entry >> 1] ^ (0 - (entry & 1)) for entry in entries)
+    a, b, c, d = costly
     ones, first_pair = _full_add(counter[1], a, b)
     ones, second_pair = _full_add(ones, c, d)
     twos, carry = _full_add(counter[2], first_pair, second_pair)
@@ -151,7 +145,7 @@ def after_step(own: Word, counter: Counter, degree: Any) -> Word:
     """Return ``own``, inverted in the replicas whose counter has reached the degree."""
     reached = 0xFFFFFFFF
     for place, digit in enumerate(counter):
-        reached = _majority(reached, digit, ((degree >> place) & 1) - 1)
+        reached = majority(reached, digit, ((degree >> place) & 1) - 1)
     return own ^ reached
 
 

@@ -4,124 +4,141 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint32
+from numpy import uint32, uint64
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel, inline
-from hysysopt.core.streams import draw
+from hysysopt.core.devices import Device
 from hysysopt.hysys.mesh import sliced, vectors
 from hysysopt.hysys.mesh.circuits import circuit
-from hysysopt.hysys.mesh.sliced import NOISE_PLACES, NOISE_STRIDE, Counter, Word
-from hysysopt.hysys.mesh.sweeper_cpu import CpuProgram
-from hysysopt.hysys.mesh.sweeps import rests
+from hysysopt.hysys.mesh.sliced import NOISE_PLACES, Counter, Word
+from hysysopt.hysys.mesh.sweeper_cpu import CpuProgram, CpuSweeper, next_chance
+from hysysopt.hysys.mesh.sweeps import Sweeper, in_rising_order, rests
 from hysysopt.hysys.rows import Stretch, sweep_of
 from hysysopt.problems.couplings import Couplings
 
 _WORDS = 8
-# Scoring counts this many fours of entries in a counter of this many digits, then empties it.
+# Scoring counts this many quads in a counter of this many digits, then empties it.
 _QUADS_PER_COUNT, _NO_COUNT = 500, (0,) * 12
+_SIGN_MASKS = (-(np.arange(16)[:, None] >> np.arange(4) & 1)).astype(np.uint32).ravel()
 
 
 class Tables(NamedTuple):
-    """The nodes in the order of a sweep, with their entries one after another."""
+    """The nodes in the order of a sweep, then the anchor, with their edges in *quads*."""
 
-    nodes: NDArray[np.uint32]
-    degrees: NDArray[np.uint32]
-    entries: NDArray[np.uint32]
+    homes: NDArray[np.uint32]
+    """Where each node's words are in the state."""
+    runs: NDArray[np.int64]
+    """For each run of nodes of one degree: where it ends in `homes`, and that degree."""
+    places: NDArray[np.uint32]
+    """The homes of a quad's four neighbours."""
+    signs: NDArray[np.uint8]
+    """Where a quad's four masks start in `sign_masks`; all ones for a negative weight."""
+    sign_masks: NDArray[np.uint32]
     noise: NDArray[np.uint32]
 
 
-def program(graph: Couplings, unit: float, temperatures: NDArray[np.float64]) -> CpuProgram:
-    """Lay out a graph whose weights are +-1, each of which stands for ``unit``."""
-    degrees = np.diff(graph.starts)[:-1]
-    quads = (degrees + 3) // 4
-    # Nodes of like degree side by side let the processor predict the loops.
-    nodes = np.argsort(quads, kind="stable").astype(np.uint32)
-    entries = np.empty(4 * int(quads.sum()), np.uint32)
-    _write_entries(graph, nodes, entries)
-    tables = Tables(nodes, degrees[nodes], entries, sliced.noise_table(temperatures / unit))
-    score = partial(_score, graph, unit)
-    return CpuProgram(_anneal, tables, score, _WORDS, 10e-9 * len(nodes) + 1.2e-9 * len(entries))
+def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Device) -> Sweeper | None:
+    """Lay out a graph whose weights are small multiples of one unit."""
+    if not (in_units := sliced.in_units(graph)):
+        return None
+    graph, unit = in_units
+    n = graph.n_variables
+    degrees = np.diff(graph.starts)
+    # Within a run the loops are predicted, and the thresholds stay in registers.
+    nodes = np.append(in_rising_order(degrees[:-1]), n).astype(np.uint32)
+    degrees = degrees[nodes]
+    ends = np.append(np.flatnonzero(np.diff(degrees[:-1])) + 1, [n, n + 1])
+    n_quads = int(((degrees + 3) // 4).sum())
+    tables = Tables(
+        homes=nodes * uint32(_WORDS),
+        runs=np.column_stack([ends, degrees[ends - 1]]),
+        places=np.zeros(4 * n_quads, np.uint32),
+        signs=np.zeros(n_quads, np.uint8),
+        sign_masks=_SIGN_MASKS,
+        noise=sliced.noise_table(temperatures / unit, degrees[n - 1]),
+    )
+    _write_quads(graph, nodes, tables)
+    score = partial(_score, tables, unit, int(np.count_nonzero(graph.weights < 0)) // 2)
+    seconds = 6e-9 * n + 4e-9 * n_quads
+    return CpuSweeper(CpuProgram(_anneal, tables, score, 32 * _WORDS, seconds), device)
 
 
 @Kernel
-def _write_entries(graph: Couplings, nodes: NDArray[Any], entries: NDArray[Any]) -> None:
+def _write_quads(graph: Couplings, nodes: NDArray[Any], tables: Tables) -> None:
     at = 0
     for node in nodes:
-        for edge in range(graph.starts[node], graph.starts[node + 1], 4):
-            entries[at], entries[at + 1], entries[at + 2], entries[at + 3] = _entries(
-                graph, node, edge
-            )
-            at += 4
+        for edge in range(graph.starts[node], graph.starts[node + 1]):
+            tables.places[at] = _WORDS * graph.neighbours[edge]
+            tables.signs[at >> 2] |= (graph.weights[edge] < 0) << (2 + (at & 3))
+            at += 1
+        while at & 3:
+            tables.places[at] = _WORDS * node
+            at += 1
 
 
 @inline
-def _step(tier: Counter, arguments: tuple[Any, ...]) -> Word:
-    state, own, tables, first, degree, place, turn = arguments
-    entries = tables.entries
-    counter = sliced.noisy_counter(tier, own, tables.noise, place, turn)
-    for at in range(first, first + degree, 4):
-        four = (
-            entries[uint32(at)],
-            entries[uint32(at + 1)],
-            entries[uint32(at + 2)],
-            entries[uint32(at + 3)],
-        )
-        counter = sliced.count_four(counter, state, own, four)
-    return sliced.after_step(own, counter, degree)
+def _four(array: NDArray[np.uint32], at: uint64) -> tuple[uint32, ...]:
+    return array[at], array[at + uint64(1)], array[at + uint64(2)], array[at + uint64(3)]
 
 
-_step_by_degree = sliced.by_degree(_step)
+@circuit
+def _count(counter: Counter, state: Any, own: Word, places: Any, signs: Any) -> Counter:
+    pairs = zip(places, signs, strict=True)
+    return sliced.add_four(counter, (own ^ state[place] ^ sign for place, sign in pairs))
+
+
+@inline
+def _count_quad(counter: Counter, state: Any, own: Word, tables: Tables, quad: uint64) -> Counter:
+    signs = _four(tables.sign_masks, uint64(tables.signs[quad]))
+    return _count(counter, state, own, _four(tables.places, uint64(4) * quad), signs)
+
+
+@inline
+def _update_run(tier: Counter, arguments: tuple[Any, ...]) -> tuple[uint64, uint64]:
+    """Give some nodes of one degree a step each. Returns the next quad and the random stream."""
+    state, tables, sweep, start, end, degree, quad, stream = arguments
+    noise, n_quads = tables.noise[sweep.column], uint64((degree + 3) >> 2)
+    for k in range(start, end):
+        home, last = tables.homes[uint64(k)], quad + n_quads
+        stream, chance = next_chance(stream)
+        own = vectors.load(state, home, _WORDS)
+        counter = sliced.noisy_counter(tier, own, noise, chance & (NOISE_PLACES - 1), chance >> 27)
+        while quad < last:
+            counter = _count_quad(counter, state, own, tables, quad)
+            quad += uint64(1)
+        if not rests(sweep, chance, 0):
+            vectors.store(state, home, sliced.after_step(own, counter, degree))
+    return quad, stream
+
+
+_update_by_degree = sliced.by_degree(_update_run)
 
 
 @Kernel
-def _anneal(
-    state: NDArray[np.uint32], tables: Tables, stretch: Stretch, pack: int, first: int, last: int
-) -> None:
+def _anneal(state: Any, tables: Tables, stretch: Stretch, pack: int, first: int, last: int) -> None:
     """Make sweeps ``first`` to ``last - 1`` of a stretch on one pack."""
     for number in range(first, last):
         sweep = sweep_of(stretch, pack, number)
-        at: Any = 0
-        for k in range(tables.nodes.size):
-            home, degree = _WORDS * tables.nodes[k], np.int64(tables.degrees[k])
-            chance = draw(sweep.key, k)
-            place, turn = sweep.column * NOISE_STRIDE + (chance & (NOISE_PLACES - 1)), chance >> 27
-            own = vectors.load(state, home, _WORDS)
-            own = _step_by_degree(degree, (state, own, tables, at, degree, place, turn))
-            if not rests(sweep, chance, 0):
-                vectors.store(state, home, own)
-            at += (degree + 3) & ~3
+        start, quad, stream = np.int64(0), uint64(0), uint64(sweep.key)
+        for run in range(len(tables.runs) - 1):
+            end, degree = tables.runs[run, 0], tables.runs[run, 1]
+            arguments = state, tables, sweep, start, end, degree, quad, stream
+            quad, stream = _update_by_degree(degree, arguments)
+            start = end
 
 
-def _score(graph: Couplings, unit: float, state: Any, costs: NDArray[np.float64]) -> None:
+def _score(tables: Tables, unit: float, n_negative: int, state: Any, costs: Any) -> None:
     """Write the cost of each replica in one pack."""
     # The counts are of both ends of each edge, and twice each.
-    costs[:] = -2 * np.count_nonzero(graph.weights < 0)
-    _count_costly(graph, state, np.empty(_WORDS, np.uint32), costs)
+    costs[:] = -4 * n_negative
+    _count_costly(tables, state, np.empty(_WORDS, np.uint32), costs)
     costs *= unit / 4
 
 
 @circuit
 def _zero(tier: Counter, own: Word) -> Counter:
     return (0,) * len(tier)
-
-
-@inline
-def _entry(graph: Couplings, node: int, edge: int) -> uint32:
-    if edge < graph.starts[node + 1]:
-        return uint32(2 * _WORDS * graph.neighbours[edge] + (graph.weights[edge] < 0))
-    return uint32(2 * _WORDS * node)
-
-
-@inline
-def _entries(graph: Couplings, node: int, edge: int) -> tuple[uint32, ...]:
-    """Return a node's entries from one of its edges on: four, with the padding."""
-    return (
-        _entry(graph, node, edge),
-        _entry(graph, node, edge + 1),
-        _entry(graph, node, edge + 2),
-        _entry(graph, node, edge + 3),
-    )
 
 
 @inline
@@ -134,16 +151,18 @@ def _empty(counter: Counter, spare: Any, counts: Any) -> None:
 
 
 @Kernel
-def _count_costly(graph: Couplings, state: Any, spare: Any, counts: Any) -> None:
-    """Add 2 to a replica's count for each entry that is in its costly state."""
+def _count_costly(tables: Tables, state: Any, spare: Any, counts: Any) -> None:
+    """Add 2 to a replica's count for each end of an edge that is in its costly state."""
     counter = zero = _zero(_NO_COUNT, vectors.load(state, 0, _WORDS))
-    n_quads = 0
-    for node in range(graph.starts.size - 1):
-        own = vectors.load(state, _WORDS * node, _WORDS)
-        for edge in range(graph.starts[node], graph.starts[node + 1], 4):
-            counter = sliced.count_four(counter, state, own, _entries(graph, node, edge))
-            n_quads += 1
-            if n_quads == _QUADS_PER_COUNT:
-                _empty(counter, spare, counts)
-                counter, n_quads = zero, 0
+    start, quad = np.int64(0), uint64(0)
+    for run in range(len(tables.runs)):
+        for k in range(start, tables.runs[run, 0]):
+            own = vectors.load(state, tables.homes[k], _WORDS)
+            for _ in range(0, tables.runs[run, 1], 4):
+                counter = _count_quad(counter, state, own, tables, quad)
+                quad += uint64(1)
+                if quad % uint64(_QUADS_PER_COUNT) == 0:
+                    _empty(counter, spare, counts)
+                    counter = zero
+        start = tables.runs[run, 0]
     _empty(counter, spare, counts)

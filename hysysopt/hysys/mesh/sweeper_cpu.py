@@ -3,9 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from hysysopt.core.compiling import Kernel
+import numpy as np
+from numpy import uint32, uint64
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import Kernel, inline
 from hysysopt.core.devices import Device
+from hysysopt.hysys.mesh import vectors
+from hysysopt.hysys.mesh.sweeps import edges_to_later
 from hysysopt.hysys.rows import Stretch
+from hysysopt.problems.couplings import Couplings
 
 # Short enough that the threads end a round together, long enough that the GIL is seldom taken.
 _SLICE_SECONDS = 0.002
@@ -19,8 +26,35 @@ class CpuProgram(NamedTuple):
     tables: Any
     score: Callable[..., None]
     """``score(state, costs)`` writes the cost of each replica."""
-    words_per_pack: int
+    width: int
     seconds_per_sweep: float
+
+
+@inline
+def next_chance(stream: uint64) -> tuple[uint64, uint32]:
+    """Return the next state of Knuth's congruential generator, and 32 random bits.
+
+    A sweep on one thread can afford a state, and this takes a fourth of the time of `draw`.
+    """
+    stream = stream * uint64(6364136223846793005) + uint64(1442695040888963407)
+    return stream, uint32(stream >> uint64(32))
+
+
+def score(graph: Couplings, words: Any, costs: NDArray[np.float64]) -> None:
+    """Write the cost of each replica in a pack of one word a node."""
+    sums = np.zeros(32)
+    _add_costs(graph, words, sums)
+    costs[:] = sums[: len(costs)]
+
+
+@Kernel
+def _add_costs(graph: Couplings, words: Any, costs: NDArray[np.float64]) -> None:
+    sums = vectors.load(costs, 0, 32)
+    for node in range(words.size - 1):
+        for edge in edges_to_later(graph, node):
+            differ = words[node] ^ words[graph.neighbours[uint64(edge)]]
+            sums = vectors.add_where(sums, differ, graph.weights[uint64(edge)])
+    vectors.store(costs, 0, sums)
 
 
 class CpuSweeper:
@@ -28,7 +62,7 @@ class CpuSweeper:
 
     def __init__(self, program: CpuProgram, device: Device) -> None:
         self._program, self._device = program, device
-        self.words_per_pack = program.words_per_pack
+        self.width = program.width
         self.n_packs = device.n_threads
         self.seconds_per_sweep = program.seconds_per_sweep
 

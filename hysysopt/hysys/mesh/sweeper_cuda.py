@@ -1,4 +1,8 @@
-"""Running an annealing kernel on the GPU, a pack of 32 replicas for each block."""
+"""Running a kernel for sparse graphs on the GPU, colour by colour, on packs of 32 replicas.
+
+A small graph has a block for each pack. A large one needs depth more than breadth, so it has few
+packs, each shared by a *crew* of blocks.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,62 +10,104 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import cuda
-from numpy import float64, uint32
+from numpy import uint32
 
+from hysysopt.core.compiling import inline
 from hysysopt.core.gpu import LARGEST_BLOCK, SHARED_BYTES, WARP, CudaKernel, Gpu
-from hysysopt.hysys.mesh.sweeps import Edges
-from hysysopt.hysys.rows import Stretch, sweep_of
+from hysysopt.core.streams import draw
+from hysysopt.hysys.mesh.scoring_cuda import Scorer
+from hysysopt.hysys.mesh.sweeps import rests
+from hysysopt.hysys.mesh.tasks import Tasks
+from hysysopt.hysys.mesh.warps import load_four
+from hysysopt.hysys.rows import Stretch, Sweep, sweep_of
+from hysysopt.problems.couplings import Couplings
 
-MOST_WARPS = LARGEST_BLOCK // WARP
-# The rest of a block's shared memory is left for a kernel's own use: a word for each thread.
-_SHARED_NODES = SHARED_BYTES // 4 - LARGEST_BLOCK
-_SCORING_WARPS = 16
+_MOST_WARPS = LARGEST_BLOCK // WARP
+_SHARED_NODES, _CACHED_NODES = SHARED_BYTES // 4, 24_000
 # More on one multiprocessor would be little faster in all, and make each anneal take longer.
 _MOST_BLOCKS = 4
+_BLOCK_BARRIER_SECONDS, _GRID_BARRIER_SECONDS = 0.3e-6, 2e-6
+# A warp's wait for a row of neighbours that are not in the multiprocessor's cache.
+_UNCACHED_ROW_SECONDS = 2e-6
+# A crew grows until its work on a colour takes this many times as long as the barrier.
+_WORK_PER_BARRIER = 2
+
+
+class Share(NamedTuple):
+    """What one lane has of a task: a node, and the rows of entries from ``first`` to ``end``."""
+
+    node: uint32
+    degree: uint32
+    leads: uint32
+    first: uint32
+    end: uint32
+    team: uint32
+    top_degree: uint32
+    lane: uint32
+    column: uint32
+    chance: uint32
 
 
 class CudaProgram(NamedTuple):
-    """How a block updates the nodes of one colour, and what it needs for that."""
+    """How a warp does a task, and what it needs for that."""
 
-    update: Callable[..., None]
-    """``update(words, tables, colour, sweep)``, called by all the threads of a block."""
+    stepped: Callable[..., uint32]
+    """``stepped(words, entries, tables, share)`` gives each leader its node's next word."""
+    tasks: Tasks
     tables: Any
-    n_colours: int
-    n_warps: int
-    seconds_per_sweep: float
+    seconds_per_row: float
 
 
 class CudaSweeper:
-    """The `Sweeper` of the GPU."""
+    """The `Sweeper` of the GPU for sparse graphs."""
 
-    words_per_pack = 1
+    width = WARP
 
-    def __init__(self, program: CudaProgram, edges: Edges, device: Gpu) -> None:
-        self._program, self._device = program, device
-        self._tables, self._edges = device.upload((program.tables, edges))
-        self.n_packs = device.n_multiprocessors * min(_MOST_BLOCKS, MOST_WARPS // program.n_warps)
-        self.seconds_per_sweep = program.seconds_per_sweep
+    def __init__(self, program: CudaProgram, graph: Couplings, device: Gpu) -> None:
+        self._device, self._scorer = device, Scorer(device.upload(graph), device)
+        self._tables = device.upload((program.tasks, program.tables))
+        n_nodes, bounds = graph.n_variables + 1, program.tasks.bounds
+        self._shared_bytes = 4 * n_nodes if n_nodes <= _SHARED_NODES else 0
+        self._kernel = annealer(program.stepped, bool(self._shared_bytes))
+        self._n_warps = min(int(np.diff(bounds).max()), _MOST_WARPS)
+        n_colours, n_rows = len(bounds) - 1, len(program.tasks.entries) // (4 * WARP)
+        seconds_per_row = program.seconds_per_row + _UNCACHED_ROW_SECONDS * (
+            n_nodes > _CACHED_NODES
+        )
+        work, self._crew = seconds_per_row * n_rows / self._n_warps, 1
+        if not self._shared_bytes:
+            wanted = work / (_WORK_PER_BARRIER * n_colours * _GRID_BARRIER_SECONDS)
+            self._crew = min(max(int(wanted), 1), device.n_multiprocessors)
+        n_blocks = device.n_multiprocessors * min(_MOST_BLOCKS, _MOST_WARPS // self._n_warps)
+        self.n_packs = n_blocks // self._crew
+        barrier = _GRID_BARRIER_SECONDS if self._crew > 1 else _BLOCK_BARRIER_SECONDS
+        self.seconds_per_sweep = n_colours * barrier + work / self._crew
 
     def start(self, state: Any, stretch: Stretch, costs: Any = None) -> None:
-        program, (n_packs, n_nodes) = self._program, state.shape
-        in_shared = n_nodes <= _SHARED_NODES
-        self._device.launch(
-            annealer(program.update, in_shared),
-            n_packs,
-            WARP * program.n_warps,
-            (state, self._tables, program.n_colours, stretch),
-            shared_bytes=4 * n_nodes * in_shared,
-        )
+        arguments = state, *self._tables, uint32(self._crew), stretch
+        blocks, threads = len(state) * self._crew, WARP * self._n_warps
+        self._device.launch(self._kernel, blocks, threads, arguments, self._shared_bytes)
         if costs is not None:
-            self._device.launch(score, n_packs, WARP * _SCORING_WARPS, (state, self._edges, costs))
+            self._scorer.start(state, costs)
+
+
+@inline
+def _share_of(tasks: Tasks, task: uint32, sweep: Sweep) -> Share:
+    lane = uint32(cuda.threadIdx.x & (WARP - 1))
+    start, end, team, top_degree = load_four(tasks.headers, task)
+    node, degree, leads, _ = load_four(tasks.entries, uint32(start + lane))
+    first, chance = uint32(start + lane + WARP), draw(sweep.key, task)
+    return Share(node, degree, leads, first, end, team, top_degree, lane, sweep.column, chance)
 
 
 @cache
-def annealer(update: Callable[..., None], in_shared: bool) -> CudaKernel:
-    """Return the kernel in which each block makes a stretch of sweeps on its pack."""
+def annealer(stepped: Callable[..., uint32], in_shared: bool) -> CudaKernel:
+    """Return the kernel in which each crew makes a stretch of sweeps on its pack."""
 
-    def anneal(state: Any, tables: Any, n_colours: int, stretch: Stretch) -> None:
-        pack, thread, n_threads = cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x
+    def anneal(state: Any, tasks: Tasks, tables: Any, crew: uint32, stretch: Stretch) -> None:
+        thread, n_threads = uint32(cuda.threadIdx.x), uint32(cuda.blockDim.x)
+        pack, member = uint32(cuda.blockIdx.x) // crew, uint32(cuda.blockIdx.x) % crew
+        warp, n_warps = uint32((member * n_threads + thread) >> 5), uint32(crew * n_threads >> 5)
         home = state[pack]
         words = cuda.shared.array(0, uint32) if in_shared else home
         if in_shared:
@@ -70,30 +116,23 @@ def annealer(update: Callable[..., None], in_shared: bool) -> CudaKernel:
             cuda.syncthreads()
         for number in range(stretch.n_steps):
             sweep = sweep_of(stretch, pack, number)
-            for colour in range(n_colours):
-                update(words, tables, uint32(colour), sweep)
-                cuda.syncthreads()
+            for colour in range(tasks.bounds.size - 1):
+                task, last = uint32(tasks.bounds[colour] + warp), tasks.bounds[colour + 1]
+                while task < last:
+                    share = _share_of(tasks, task, sweep)
+                    word = stepped(words, tasks.entries, tables, share)
+                    cuda.syncwarp()
+                    if share.leads and not rests(sweep, share.chance, share.lane):
+                        words[share.node] = word
+                    task = uint32(task + n_warps)
+                if in_shared:
+                    cuda.syncthreads()
+                elif crew > 1:
+                    cuda.cg.this_grid().sync()
+                else:
+                    cuda.syncthreads()
         if in_shared:
             for node in range(thread, home.size, n_threads):
                 home[node] = words[node]
 
     return CudaKernel(anneal)
-
-
-@CudaKernel
-def score(state: Any, edges: Edges, costs: Any) -> None:
-    """Write each replica's cost. A block takes a pack, a warp some edges, and a lane a replica."""
-    pack, warp, lane = cuda.blockIdx.x, cuda.threadIdx.x // WARP, cuda.threadIdx.x % WARP
-    sums = cuda.shared.array((_SCORING_WARPS, WARP), float64)
-    cost = 0.0
-    for edge in range(warp, edges.weights.size, _SCORING_WARPS):
-        k = np.uint32(edge)
-        differ = state[pack, edges.heads[k]] ^ state[pack, edges.tails[k]]
-        cost += edges.weights[k] if (differ >> lane) & 1 else 0.0
-    sums[warp, lane] = cost
-    cuda.syncthreads()
-    # Added in a fixed order, unlike by atomics, so that rounding is the same in every run.
-    if warp == 0:
-        for other in range(1, _SCORING_WARPS):
-            cost += sums[other, lane]
-        costs[pack, lane] = cost

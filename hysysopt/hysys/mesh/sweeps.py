@@ -1,10 +1,10 @@
 """What the annealing kernels share.
 
-A *pack* is the replicas that one CPU thread or one GPU block anneals together. The state has a
+A *pack* is the replicas that are annealed together. The state has a
 row for each pack, with a few uint32 for each node and a bit for each replica. The anchor's stay 0.
 """
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy import uint32
@@ -18,7 +18,8 @@ from hysysopt.problems.couplings import Couplings
 class Sweeper(Protocol):
     """An annealing kernel, with the graph laid out for it on its device."""
 
-    words_per_pack: int
+    width: int
+    """The replicas in a pack: a power of two."""
     n_packs: int
     """As many as keep the device busy."""
     seconds_per_sweep: float
@@ -28,26 +29,33 @@ class Sweeper(Protocol):
         """Start to anneal each pack, and then to score it into ``costs`` (pack, replica)."""
 
 
-class Edges(NamedTuple):
-    """Each edge once, for scoring."""
-
-    heads: NDArray[np.uint32]
-    tails: NDArray[np.uint32]
-    weights: NDArray[np.float64]
-
-
-def edges_of(graph: Couplings) -> Edges:
-    """Return the edges of a graph, with weights that are exact up to 2**53."""
-    owners = graph.owners()
-    once = np.flatnonzero(owners < graph.neighbours)
-    return Edges(owners[once], graph.neighbours[once], graph.weights[once].astype(np.float64))
+def in_rising_order(counts: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the stable order of small whole numbers, which NumPy sorts fastest if narrow."""
+    return np.argsort(counts.astype(np.min_scalar_type(counts.max())), kind="stable")
 
 
 @inline
-def rests(sweep: Sweep, chance: uint32, lane: int) -> Any:
-    """Return whether a node keeps its bits: 1 time in 32, and for one ``lane`` of 32, when warm.
+def edges_to_later(graph: Couplings, node: int) -> range:
+    """Return the entries of a node's row whose neighbours come after it, by bisection."""
+    low, end = np.int64(graph.starts[node]), np.int64(graph.starts[node + 1])
+    high = end
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if graph.neighbours[uint32(middle)] < node else (low, middle)
+    return range(low, end)
+
+
+@inline
+def resting_lanes(sweep: Sweep, chance: uint32) -> uint32:
+    """Return a 1 for the one of 32 lanes whose node keeps its bits, or 0 in the quench.
 
     If every free flip were made, the defects along a chain would march in step and never meet.
     It takes bits 14 to 18 of ``chance``, which choose no noise.
     """
-    return sweep.is_warm & (uint32((chance >> 14) & 31) == uint32(lane))
+    return uint32(uint32(sweep.is_warm) << uint32((chance >> 14) & 31))
+
+
+@inline
+def rests(sweep: Sweep, chance: uint32, lane: int) -> Any:
+    """Return whether this lane's node keeps its bits."""
+    return uint32(resting_lanes(sweep, chance) & uint32(1 << lane)) != 0

@@ -1,8 +1,8 @@
-"""Explicit SIMD vectors for the CPU kernels.
+"""Explicit vectors for the annealing kernels.
 
 numba's vectoriser leaves the inner loops of annealing scalar, or sends their sums through
 memory. These intrinsics use LLVM's vector types instead, which stay in registers and become
-AVX-512, AVX2 or NEON as the machine has them.
+AVX-512, AVX2 or NEON as the machine has them. On a GPU each lane is a register of the thread.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 Lowering = tuple[Any, Callable[..., Any]]
@@ -69,6 +70,24 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Lowering:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, start: Any) -> Lowering:
+    """Start to bring ``array[start]`` into the CPU's cache. It may lie past the end."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        address, int32 = (
+            _address(context, builder, signature, values, ir.IntType(8)),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read, to_keep, as_data = int32(0), int32(3), int32(1)
+        builder.call(function, [address, to_read, to_keep, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, start), emit
+
+
+@intrinsic
 def scaled(_: Any, vector: Any, factor: Any) -> Lowering:
     """Return ``vector * factor``, for reals."""
 
@@ -84,7 +103,10 @@ def add_where(_: Any, vector: Any, mask: Any, addend: Any) -> Lowering:
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
         before, bits, scalar = values
-        chosen = builder.bitcast(bits, ir.VectorType(ir.IntType(1), vector.count))
+        # A cast of the mask to a vector of bits would take a GPU four instructions a lane.
+        own_bits = ir.VectorType(bits.type, vector.count)([1 << k for k in range(vector.count)])
+        masked = builder.and_(broadcast(builder, bits, vector.count), own_bits)
+        chosen = builder.icmp_unsigned("!=", masked, own_bits.type(None))
         after = builder.fadd(before, broadcast(builder, scalar, vector.count))
         return builder.select(chosen, after, before)
 
@@ -100,6 +122,34 @@ def at_least(_: Any, vector: Any, bound: Any) -> Lowering:
         return builder.bitcast(reached, ir.IntType(vector.count))
 
     return _mask_type(vector)(vector, vector.dtype), emit
+
+
+@intrinsic
+def plus_multiple(_: Any, vector: Any, narrow: Any, factor: Any) -> Lowering:
+    """Return ``vector + narrow * factor``, for integers."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        widened = builder.sext(values[1], values[0].type)
+        multiple = builder.mul(widened, broadcast(builder, values[2], vector.count))
+        return builder.add(values[0], multiple)
+
+    return vector(vector, narrow, vector.dtype), emit
+
+
+@intrinsic
+def signed_at_most(_: Any, vector: Any, negated: Any, bounds: Any) -> Lowering:
+    """Return an integer with a 1 for each lane of integers that is within its real bound.
+
+    The lanes whose bit of ``negated`` is 1 change their sign first.
+    """
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        chosen = builder.bitcast(values[1], ir.VectorType(ir.IntType(1), vector.count))
+        signed = builder.select(chosen, builder.neg(values[0]), values[0])
+        within = builder.fcmp_ordered("<=", builder.sitofp(signed, values[2].type), values[2])
+        return builder.bitcast(within, ir.IntType(vector.count))
+
+    return _mask_type(vector)(vector, _mask_type(vector), bounds), emit
 
 
 def _mask_type(vector: Vector) -> types.Integer:

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple, Protocol
 
-from hysysopt.core.clock import Clock
-from hysysopt.hysys.bank import Batch
+from hysysopt.core.devices import Device
+from hysysopt.hysys.bank import Bank, Batch
 from hysysopt.hysys.micro_ga.population import Population
 from hysysopt.problems.moves import Bits
 
@@ -19,6 +19,14 @@ class Quota(NamedTuple):
     """On the fit's clock. Only if it is finite are the ``seconds`` read from that clock."""
     alone: bool
     """The mesh has stopped, so there is nothing to wait for."""
+
+
+class Brood(NamedTuple):
+    """What the micro-GA has to show for one round."""
+
+    n_evaluations: int
+    members: Bank
+    """A copy, which stays as it is while the micro-GA works on."""
 
 
 class Cycle(Protocol):
@@ -38,16 +46,23 @@ class MicroGA:
     """Fills a population, lets better solutions into it, and breeds it within a round's quota.
 
     One that ``stands_by`` only holds the user's starting solutions, for the mesh to take, until
-    what is left of the budget is too little for the mesh.
+    what is left of the budget is too little for the mesh. One with a ``delay`` does so until the
+    mesh has finished a row, and it has let that many seconds of its own go by.
     """
 
     def __init__(
-        self, population: Population, cycle: Cycle, clock: Clock, *, stands_by: bool = False
+        self,
+        population: Population,
+        cycle: Cycle,
+        device: Device,
+        *,
+        stands_by: bool = False,
+        delay: float = 0.0,
     ) -> None:
         self.population = population
         self.seconds = 0.0
-        self._cycle, self._clock = cycle, clock
-        self._stands_by = stands_by
+        self._cycle, self._device, self._clock = cycle, device, device.clock
+        self._stands_by, self._delay = stands_by, delay
         self._founders: list[Bits] = []
         self._arrivals: Batch | None = None
         # A cycle cannot be cut short, so what it overdraws is taken from later rounds.
@@ -57,30 +72,31 @@ class MicroGA:
         """Start from these solutions, and from random ones only where they are too few."""
         self._founders = list(solutions[: self.population.size])
 
-    def receive(self, arrivals: Batch) -> None:
-        """Take the mesh's output, to use from the next round on."""
-        self._arrivals = arrivals
-
-    def evolve(self, quota: Quota) -> int:
-        """Work for one round, and return the evaluations used."""
+    def evolve(self, quota: Quota, arrivals: Batch | None) -> Brood:
+        """Work for one round, with the mesh's output since the last."""
         population, started = self.population, self._clock()
+        self._arrivals = arrivals or self._arrivals
         budget = quota.evaluations
         if population.moves.is_opaque:
             # A kernel cannot watch the clock, and a user's function may take long.
             in_time = (quota.deadline - started) / population.moves.trial_seconds
             budget = int(min(budget, max(in_time, 1)))
         population.budget = budget
-        breeds = quota.alone or not self._stands_by
-        self._fill(quota.deadline, at_random=breeds)
+        if self._delay and self._arrivals:
+            self._delay = max(self._delay - quota.seconds, 0.0)
+        breeds = quota.alone or not (self._stands_by or self._delay)
+        end = self._now(quota) + quota.seconds - self._seconds_owed
+        self._fill(quota.deadline, to_the_brim=breeds)
         if breeds and population.n_members == population.size:
             if arrivals := self._arrivals:
                 self._arrivals = None
                 self._admit(arrivals, quota.deadline)
                 self._cycle.meet(arrivals, quota.deadline - self._clock())
             if self._cycle.is_ready or quota.alone:
-                self._breed(self._cycle, quota)
+                self._breed(quota, end)
         self.seconds += self._clock() - started
-        return budget - population.budget
+        members = Bank(*(array.copy() for array in population.members()))
+        return Brood(budget - population.budget, members)
 
     def any_solution(self) -> Batch:
         """Return a random solution, which takes one evaluation and does not become a member."""
@@ -89,18 +105,27 @@ class MicroGA:
         population.put(spare, population.random_bits())
         return Batch(population.bank.bits[[spare]], population.bank.ranks[[spare]])
 
-    def _may_go_on(self, deadline: float) -> bool:
-        return self.population.budget > 0 and self._clock() < deadline
+    def _now(self, quota: Quota) -> float:
+        return self._clock() if quota.deadline < math.inf else self.population.modelled_seconds
 
-    def _fill(self, deadline: float, *, at_random: bool) -> None:
-        population = self.population
+    def _may_go_on(self, deadline: float) -> bool:
+        return self.population.budget > 0 and self._clock() < deadline and not self._device.closing
+
+    def _fill(self, deadline: float, *, to_the_brim: bool) -> None:
+        """Admit the founders; then, if asked, the mesh's output or else random solutions."""
+        population, arrived = self.population, self._arrivals
         # However little time there is, a fit must have one solution to return.
         while population.n_members < population.size and self._may_go_on(
             deadline if population.n_members else math.inf
         ):
-            if not (self._founders or at_random):
+            if self._founders:
+                population.admit(self._founders.pop(0))
+            elif not to_the_brim:
                 return
-            population.admit(self._founders.pop(0) if self._founders else population.random_bits())
+            elif arrived:
+                population.admit(arrived.bits[population.n_members % len(arrived.bits)])
+            else:
+                population.admit(population.random_bits())
 
     def _admit(self, arrivals: Batch, deadline: float) -> None:
         """Let arrivals replace worse members, but none that ties with one: it may be a twin."""
@@ -114,16 +139,10 @@ class MicroGA:
                 population.put(worst, bits)
                 held[worst] = rank
 
-    def _breed(self, cycle: Cycle, quota: Quota) -> None:
-        population = self.population
-
-        def now() -> float:
-            return self._clock() if quota.deadline < math.inf else population.modelled_seconds
-
-        end = now() + quota.seconds - self._seconds_owed
+    def _breed(self, quota: Quota, end: float) -> None:
         cycles = quota.cycles + self._cycles_saved
-        while cycles >= 1 and now() < end and self._may_go_on(quota.deadline):
-            cycle.breed(quota.deadline - self._clock())
+        while cycles >= 1 and self._now(quota) < end and self._may_go_on(quota.deadline):
+            self._cycle.breed(quota.deadline - self._clock())
             cycles -= 1
-        self._seconds_owed = max(now() - end, 0.0)
+        self._seconds_owed = max(self._now(quota) - end, 0.0)
         self._cycles_saved = cycles if cycles < 1 else 0.0

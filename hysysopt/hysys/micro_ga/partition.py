@@ -5,35 +5,22 @@ blocks of the first parent can give any of the others, and far more. Which block
 again a Couplings problem, and a small one if the parents are good.
 """
 
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy import uint32
+from numpy import int64, uint32, uint64
 from numpy.typing import NDArray
 
-from hysysopt.core.compiling import Kernel
-from hysysopt.core.streams import N_EXPONENTIALS, draw, exponentials, new_key
-from hysysopt.hysys.micro_ga.population import Population
-from hysysopt.hysys.temperatures import Temperatures
+from hysysopt.core.compiling import Kernel, inline
+from hysysopt.core.streams import N_EXPONENTIALS, draw
 from hysysopt.problems.couplings import Couplings
-from hysysopt.problems.moves import Bits, pack, unpack
+from hysysopt.problems.moves import Bits, bit
 
 Flags = NDArray[np.uint8]
 
-_SWEEPS = 100
-# A step of the small problem, as modelled, and at its slowest, when it misses the cache.
-_STEP_SECONDS, _SLOW_STEP_SECONDS = 6e-9, 100e-9
-
-
-class Offspring(NamedTuple):
-    """A child, and what it took to make."""
-
-    bits: Bits
-    n_evaluations: int
-    """Each is a block or a region scored."""
-    work: int
-    """Roughly the nodes and edges read."""
+# The small problem is annealed only if this many steps give it a few sweeps.
+_MOST_STEPS, _FEWEST_SWEEPS = 2_000_000, 8
+_NOWHERE = 0xFFFFFFFF
 
 
 class Components(NamedTuple):
@@ -44,105 +31,126 @@ class Components(NamedTuple):
     bounds: NDArray[np.uint32]
 
 
-class BlockCrossover:
-    """The `Recombiner` of a Couplings graph."""
+class Workspace(NamedTuple):
+    """The memory of one thread's crossovers. Pages that they never touch cost nothing."""
 
-    def __init__(
-        self, population: Population, graph: Couplings, temperatures: Temperatures
-    ) -> None:
-        self._population, self._graph = population, graph
-        # Blocks are bound more strongly than single nodes, and so freeze sooner.
-        for_blocks = temperatures._replace(hot=1.7 * temperatures.hot)
-        self._temperatures = np.append(for_blocks.spread(_SWEEPS), 0.0)
-        _compile_for(graph.weights.dtype)
+    flags: Flags
+    indices: NDArray[np.uint32]
+    changes: NDArray[Any]
+    neighbours: NDArray[np.uint32]
+    weights: NDArray[Any]
 
-    def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
-        """Do nothing: a row's output is too large here, and `cross` draws on it."""
-
-    def cross(self, parent: int, mates: Bits, child: int, seconds_left: float) -> None:
-        population = self._population
-        budget = int(min(population.budget - 1, seconds_left / _SLOW_STEP_SECONDS))
-        bits = population.bank.bits[parent]
-        offspring = recombine(self._graph, bits, mates, self._temperatures, population.rng, budget)
-        population.charge(offspring.n_evaluations, 300e-6 + _STEP_SECONDS * offspring.work)
-        population.put(child, offspring.bits)
+    @classmethod
+    def allocate(cls, graph: Couplings) -> Self:
+        size = graph.n_variables + 2
+        return cls(
+            np.empty((5, size), np.uint8),
+            np.empty((8, size), np.uint32),
+            np.empty(size, graph.weights.dtype),
+            np.empty_like(graph.neighbours),
+            np.empty_like(graph.weights),
+        )
 
 
+class Annealing(NamedTuple):
+    """The small problem gets a sweep at each temperature, or at fewer where the budget is short."""
+
+    temperatures: NDArray[np.float64]
+    noise: NDArray[np.float32]
+
+
+@Kernel
 def recombine(
     graph: Couplings,
-    parent: Bits,
+    bits: Bits,
     mates: Bits,
-    temperatures: NDArray[np.float64],
-    rng: np.random.Generator,
+    annealing: Annealing,
+    workspace: Workspace,
+    key: uint32,
     budget: int,
-) -> Offspring:
-    """Return a child of ``parent`` and up to 8 mates, which is no worse than any of them.
+) -> tuple[int64, int64, int64]:
+    """Cross a solution in place with each group of up to 8 ``mates`` (group, mate, word) in turn.
 
-    The small problem gets a sweep at each temperature, or at fewer where ``budget`` is short.
-    If that cannot even pay for comparing the parents, the child is ``parent`` itself.
+    It ends no worse than any of them, unless ``budget`` cannot even pay for comparing them.
+    Returns the evaluations, each a block or a region scored; roughly the nodes and edges read;
+    and the number of blocks with the last group.
     """
-    n_nodes = graph.n_variables + 1
-    x, differences = unpack(parent, n_nodes), np.zeros(n_nodes, np.uint8)
-    for k, differs in enumerate(unpack(mates ^ parent, n_nodes)):
-        differences |= differs << k
-    blocks = _components(graph, differences)
-    n_blocks, work = len(blocks.bounds) - 1, 2 * (n_nodes + len(graph.weights))
-    n_sweeps = min(len(temperatures), budget // n_blocks - len(mates) - 1)
-    if n_sweeps < 0:
-        return Offspring(parent, 0, work // 2)
+    n_nodes, n_mates = graph.starts.size - 1, mates.shape[1]
+    flags, indices = workspace.flags, workspace.indices
+    x, differences = flags[0, :n_nodes], flags[1, :n_nodes]
+    blocks = Components(indices[0], indices[1], indices[2])
+    regions = Components(indices[3], indices[4], indices[5])
+    used = work = n_blocks = int64(0)
+    for group in range(len(mates)):
+        _compare(bits, mates[group], x, differences)
+        n_blocks = _find_components(graph, differences, blocks)
+        work += n_nodes + graph.weights.size
+        n_sweeps = min(annealing.temperatures.size, (budget - used) // n_blocks - n_mates - 1)
+        if n_sweeps < 0:
+            break
+        if n_blocks * _FEWEST_SWEEPS > _MOST_STEPS:
+            n_sweeps = 0
+        n_sweeps = min(n_sweeps, _MOST_STEPS // n_blocks)
 
-    small = Couplings(*(np.empty_like(array) for array in graph))
-    size = _contract(graph, x, blocks, small, np.full(n_blocks, -1))
-    small = Couplings(small.starts[: n_blocks + 1], small.neighbours[:size], small.weights[:size])
+        small = Couplings(indices[6, : n_blocks + 1], workspace.neighbours, workspace.weights)
+        size = _contract(graph, x, blocks, small, indices[7, :n_blocks])
+        inverted, other, differs = flags[2, :n_blocks], flags[3, :n_blocks], flags[4, :n_blocks]
+        for block in range(n_blocks):
+            inverted[block] = 0
+        for k in range(n_mates + (n_sweeps > 0)):
+            own_key = draw(draw(key, group), k)
+            for block in range(n_blocks):
+                as_mate = differences[blocks.nodes[blocks.bounds[block]]] >> k & 1
+                other[block] = as_mate if k < n_mates else inverted[block]
+            if k == n_mates:
+                _anneal(small, other, workspace.changes, annealing, n_sweeps, own_key)
+            used += _take_better_regions(small, inverted, other, differs, regions, own_key)
+        used += n_sweeps * n_blocks
+        work += n_nodes + graph.weights.size + n_sweeps * (n_blocks + size // 8)
 
-    inverted, used = np.zeros(n_blocks, np.uint8), n_sweeps * n_blocks
-    block_differences = differences[blocks.nodes[blocks.bounds[:-1]]]
+        # The cost ignores a flip of everything, which brings the anchor back to 0.
+        mirrored = inverted[blocks.set_of[n_nodes - 1]]
+        for node in range(n_nodes):
+            bits[node >> 5] ^= (inverted[blocks.set_of[node]] ^ mirrored) << (node & 31)
+    return used, work, n_blocks
+
+
+@inline
+def _compare(bits: Bits, mates: Bits, x: Flags, differences: Flags) -> None:
+    """Unpack a solution, and set bit k of a node's differences where mate k differs from it."""
+    for node in range(x.size):
+        x[node], differences[node] = bit(bits, node), 0
     for k in range(len(mates)):
-        mate = (block_differences >> k & 1).astype(np.uint8)
-        used += _take_better_regions(small, inverted, mate, rng)
-    annealed, changes = inverted.copy(), np.empty(n_blocks, small.weights.dtype)
-    schedule = temperatures[np.arange(1, n_sweeps + 1) * len(temperatures) // max(n_sweeps, 1) - 1]
-    _anneal(small, annealed, changes, schedule, exponentials(), new_key(rng))
-    used += _take_better_regions(small, inverted, annealed, rng)
-
-    x ^= inverted[blocks.set_of]
-    # The cost ignores a flip of everything, which brings the anchor back to 0.
-    return Offspring(pack(x[:-1] ^ x[-1]), used, work + n_sweeps * (n_blocks + size // 8))
+        for word in range(bits.size):
+            differ = bits[word] ^ mates[k, word]
+            for lane in range(min(x.size - 32 * word, 32)):
+                differences[uint64(32 * word + lane)] |= (differ >> lane & 1) << k
 
 
-@cache
-def _compile_for(weights: np.dtype) -> None:
-    """Compile the kernels now, lest a fit that ends early leave them to one that should be warm."""
-    edge = Couplings(np.array([0, 1, 2], uint32), np.array([1, 0], uint32), np.ones(2, weights))
-    bits = np.zeros((1, 1), uint32)
-    recombine(edge, bits[0], bits, np.ones(1), np.random.default_rng(0), budget=10)
-
-
-def _components(graph: Couplings, colours: Flags) -> Components:
-    """Return the connected sets of nodes of one colour."""
-    n = len(colours)
-    found = Components(np.full(n, n, uint32), np.empty(n + 1, uint32), np.empty(n + 1, uint32))
-    n_sets = _search_breadth_first(graph, colours, found)
-    return found._replace(bounds=found.bounds[: n_sets + 1])
-
-
-def _take_better_regions(graph: Couplings, x: Flags, other: Flags, rng: np.random.Generator) -> int:
+@inline
+def _take_better_regions(
+    graph: Couplings, x: Flags, other: Flags, differs: Flags, regions: Components, key: uint32
+) -> int64:
     """Make x the best mixture of itself and ``other``, and return the regions scored.
 
     Where the two differ they fall into connected regions, each worth inverting or not whatever
     the rest do. So do the places where they agree, since ``other`` is as good as its mirror image.
     """
-    differs = x ^ other
-    regions = _components(graph, differs)
-    _invert_regions(graph, x, differs, regions, new_key(rng))
-    return len(regions.bounds) - 1
+    for node in range(x.size):
+        differs[node] = x[node] ^ other[node]
+    n_regions = _find_components(graph, differs, regions)
+    _invert_regions(graph, x, differs, regions, n_regions, key)
+    return n_regions
 
 
-@Kernel
-def _search_breadth_first(graph: Couplings, colours: Flags, found: Components) -> Any:
+@inline
+def _find_components(graph: Couplings, colours: Flags, found: Components) -> int64:
+    """Find the connected sets of nodes of one colour, breadth first, and return their number."""
     set_of, nodes, bounds = found
     unseen = uint32(colours.size)
-    n_sets = n_seen = n_done = np.int64(0)
+    for node in range(colours.size):
+        set_of[node] = unseen
+    n_sets = n_seen = n_done = int64(0)
     for root in range(colours.size):
         if set_of[root] != unseen:
             continue
@@ -163,14 +171,16 @@ def _search_breadth_first(graph: Couplings, colours: Flags, found: Components) -
     return n_sets
 
 
-@Kernel
+@inline
 def _contract(graph: Couplings, x: Flags, blocks: Components, small: Couplings, latest: Any) -> Any:
     """Write the graph of blocks, whose cost is the change in x's from inverting those set to 1.
 
-    ``latest`` is -1 for each block. Returns the number of entries.
+    Its rows are not sorted. ``latest`` has room for each block. Returns the number of entries.
     """
     starts, neighbours, weights = small
-    size = starts[0] = np.int64(0)
+    size = starts[0] = int64(0)
+    for block in range(latest.size):
+        latest[block] = _NOWHERE
     for block in range(latest.size):
         first = size
         for k in range(blocks.bounds[block], blocks.bounds[block + 1]):
@@ -180,29 +190,29 @@ def _contract(graph: Couplings, x: Flags, blocks: Components, small: Couplings, 
                 other = blocks.set_of[neighbour]
                 if other == block:
                     continue
-                if latest[other] < 0:
+                if latest[other] == _NOWHERE:
                     latest[other], neighbours[size], weights[size] = size, other, 0
                     size += 1
-                sign = 1 - 2 * np.int64(x[node] ^ x[neighbour])
+                sign = 1 - 2 * int64(x[node] ^ x[neighbour])
                 weights[latest[other]] += sign * graph.weights[edge]
         # Edges that cancel are dropped, so that the blocks at their ends count as independent.
         last, size = size, first
         for edge in range(first, last):
-            latest[neighbours[edge]] = -1
+            latest[neighbours[edge]] = _NOWHERE
             neighbours[size], weights[size] = neighbours[edge], weights[edge]
             size += weights[edge] != 0
         starts[block + 1] = size
     return size
 
 
-@Kernel
+@inline
 def _invert_regions(
-    graph: Couplings, x: Flags, differs: Flags, regions: Components, key: uint32
+    graph: Couplings, x: Flags, differs: Flags, regions: Components, n_regions: int, key: uint32
 ) -> None:
     """Invert each region that gains by it. Ties go either way, so x drifts along a plateau."""
     _, nodes, bounds = regions
     for side in (1, 0):
-        for region in range(bounds.size - 1):
+        for region in range(n_regions):
             if differs[nodes[bounds[region]]] != side:
                 continue
             change = 0
@@ -211,24 +221,26 @@ def _invert_regions(
                 for edge in range(graph.starts[node], graph.starts[node + 1]):
                     neighbour = graph.neighbours[edge]
                     if differs[neighbour] != side:
-                        change += graph.weights[edge] * (1 - 2 * np.int64(x[node] ^ x[neighbour]))
+                        change += graph.weights[edge] * (1 - 2 * int64(x[node] ^ x[neighbour]))
             if change < 0 or (change == 0 and draw(key, region) & 1):
                 for k in range(bounds[region], bounds[region + 1]):
                     x[nodes[k]] ^= 1
 
 
-@Kernel
+@inline
 def _anneal(
-    graph: Couplings, x: Flags, changes: Any, temperatures: Any, noise: Any, key: uint32
+    graph: Couplings, x: Flags, changes: Any, annealing: Annealing, n_sweeps: int, key: uint32
 ) -> None:
-    """Make a Metropolis sweep at each temperature, with each flip's change kept at hand."""
+    """Make Metropolis sweeps from hot to cold, with each flip's change kept at hand."""
+    temperatures, noise = annealing
     for node in range(x.size):
         changes[node] = 0
         for edge in range(graph.starts[node], graph.starts[node + 1]):
-            sign = 1 - 2 * np.int64(x[node] ^ x[graph.neighbours[edge]])
+            sign = 1 - 2 * int64(x[node] ^ x[graph.neighbours[edge]])
             changes[node] += sign * graph.weights[edge]
-    for sweep in range(temperatures.size):
-        temperature, offset = temperatures[sweep], draw(key, sweep)
+    for sweep in range(1, n_sweeps + 1):
+        temperature = temperatures[sweep * temperatures.size // n_sweeps - 1]
+        offset = draw(key, -sweep)
         for node in range(x.size):
             # A few free flips are refused, or the defects along a chain would never meet.
             variate = noise[(offset + node) & (N_EXPONENTIALS - 1)] - 1 / 32
@@ -237,5 +249,5 @@ def _anneal(
                 changes[node] = -changes[node]
                 for edge in range(graph.starts[node], graph.starts[node + 1]):
                     neighbour = graph.neighbours[edge]
-                    sign = 1 - 2 * np.int64(x[node] ^ x[neighbour])
+                    sign = 1 - 2 * int64(x[node] ^ x[neighbour])
                     changes[neighbour] += 2 * sign * graph.weights[edge]

@@ -1,27 +1,35 @@
-"""The four annealing kernels: bit-sliced and with lanes, on each device."""
+"""One suite for the three annealing kernels on both devices."""
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from hysysopt import Ising
-from hysysopt.hysys.mesh import sliced
+from hysysopt import QUBO, Ising, MaxCut
+from hysysopt.core.clock import Clock
+from hysysopt.core.devices import Device
+from hysysopt.hysys.mesh import fields, sliced
 from hysysopt.hysys.mesh.colouring import colour
-from hysysopt.hysys.mesh.kernels import sweeper_for
+from hysysopt.hysys.mesh.kernels import fastest_first, offer_of
 from hysysopt.hysys.mesh.packs import Packs
 from hysysopt.hysys.rows import Row
 from hysysopt.problems.moves import pack, unpack
 from tests import kinds, naive
 
+KERNELS = [("sliced", "signs"), ("lanes", "integers"), ("fields", "integers")]
+
 
 class Replicas:
-    """A kernel at one temperature, with random replicas to work on."""
+    """A kernel at one temperature, with random replicas to work on: at most ``n_replicas``."""
 
-    def __init__(self, graph, temperature, n_replicas, device):
+    def __init__(self, kernel, graph, temperature, n_replicas, device):
+        self.sweeper = sweeper = offer_of(kernel, graph, np.array([float(temperature)]), device)
+        if kernel == "fields":
+            n_replicas = min(n_replicas, sweeper.n_packs * sweeper.width)
+        elif device.name != "cpu":
+            n_replicas = min(n_replicas, 32 * sweeper.n_packs)
         self.graph, self.n_replicas, self.device = graph, n_replicas, device
-        self.sweeper = sweeper_for(graph, np.array([float(temperature)]), device)
-        words = self.sweeper.words_per_pack
-        self.packs = Packs(-(-n_replicas // (32 * words)), graph.n_variables, words, device)
+        n_packs = -(-n_replicas // sweeper.width)
+        self.packs = Packs(n_packs, graph.n_variables, sweeper.width, device)
         self.packs.randomise(n_replicas, np.uint32(5))
 
     def sweep(self, n_sweeps, *, warm, key=0):
@@ -33,6 +41,9 @@ class Replicas:
     def x(self):
         bits = self.packs.read(np.arange(self.n_replicas))
         return unpack(bits, self.graph.n_variables).astype(int)
+
+    def costs(self):
+        return self.packs.costs(self.n_replicas)
 
 
 def with_hubs(n, hub_degrees, weights):
@@ -49,13 +60,29 @@ def with_hubs(n, hub_degrees, weights):
     return Ising(kinds.WEIGHTS[weights](rng, n) * (rng.random(n) < 0.3), pattern).couplings
 
 
-def sweep_order(graph, device):
-    in_units = sliced.in_units(graph)
-    if device != "cpu":
-        return colour(in_units[0] if in_units else graph).nodes
-    if in_units:
-        return np.argsort((np.diff(in_units[0].starts)[:-1] + 3) // 4, kind="stable")
-    return range(graph.n_variables)
+def sweep_order(kernel, graph, device):
+    nodes = np.arange(graph.n_variables)
+    if kernel == "fields":
+        return nodes if device.name == "cpu" else np.argsort(nodes % 16, kind="stable")
+    if kernel == "sliced":
+        graph, _ = sliced.in_units(graph)
+    if device.name != "cpu":
+        return colour(graph).nodes
+    return np.argsort(np.diff(graph.starts)[:-1], kind="stable") if kernel == "sliced" else nodes
+
+
+def check_cold_sweeps(kernel, graph, device):
+    """The second stretch starts from other bits than the first left, as after a migration."""
+    replicas = Replicas(kernel, graph, 1, 260 if graph.n_variables < 5000 else 40, device)
+    order = sweep_order(kernel, graph, device)
+    for n_sweeps in 2, 1:
+        replicas.packs.write(pack(replicas.x()[::-1] ^ (np.arange(len(order)) % 3 == 0)), 3)
+        expected = replicas.x()
+        for _ in range(n_sweeps):
+            expected = naive.quench(graph, expected, order)
+        replicas.sweep(n_sweeps, warm=False)
+        np.testing.assert_array_equal(replicas.x(), expected)
+        np.testing.assert_array_equal(replicas.costs(), naive.cost(graph, expected))
 
 
 SHAPES = {
@@ -67,44 +94,84 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("weights", ["signs", "integers"])
+@pytest.mark.parametrize(("kernel", "weights"), KERNELS)
 @pytest.mark.parametrize("shape", SHAPES)
-def test_cold_sweeps_match_a_plain_loop(shape, weights, device, opened):
+def test_cold_sweeps_match_a_plain_loop(shape, kernel, weights, opened):
     graph = with_hubs(*SHAPES[shape], weights)
-    assert shape == "one node" or bool(sliced.in_units(graph)) == (weights == "signs")
-    replicas = Replicas(graph, 1, 300, opened)
-    expected, order = replicas.x(), sweep_order(graph, device)
-    for _ in range(2):
-        expected = naive.quench(graph, expected, order)
-    replicas.sweep(2, warm=False)
-    np.testing.assert_array_equal(replicas.x(), expected)
-    np.testing.assert_array_equal(replicas.packs.costs(300), naive.cost(graph, expected))
+    if kernel == "fields" and opened.name != "cpu" and graph.n_variables > 16_384:
+        assert offer_of(kernel, graph, np.ones(1), opened) is None
+    else:
+        check_cold_sweeps(kernel, graph, opened)
 
 
 @pytest.mark.parametrize(
-    ("weights", "temperature"), [("signs", 4), ("integers", 300), ("reals", 3)]
+    ("largest", "dtype"), [(127, np.int8), (32_767, np.int16), (10**6, np.int32)]
 )
-def test_warm_sweeps_sample_the_enumerated_boltzmann_distribution(weights, temperature, opened):
+def test_a_matrix_is_as_narrow_as_its_weights_allow(largest, dtype, opened):
+    weights = np.random.default_rng(0).integers(-largest, largest + 1, (530, 530))
+    graph = Ising(5 * weights[0], np.triu(weights, 1)).couplings
+    in_units = fields.rounded(opened.upload(graph), np.array([1.0, 0]), 544, True, opened)
+    assert in_units.weights.dtype == dtype
+    check_cold_sweeps("fields", graph, opened)
+
+
+def test_rounding_is_refused_where_it_would_hide_the_weak_edges(opened):
+    graph = MaxCut({(0, 1): 1e12, (1, 2): 0.3, (2, 3): 0.7}).couplings
+    assert offer_of("fields", graph, np.array([0.1]), opened) is None
+
+
+def test_a_field_beyond_int32_still_holds_its_node(opened):
+    check_cold_sweeps(
+        "fields", Ising([10**13, -(10**13), 1], {(0, 1): 3, (1, 2): 5}).couplings, opened
+    )
+
+
+def test_each_kernel_is_first_for_some_graph():
+    def first(problem):
+        graph, device = problem.couplings, Device(1, Clock())
+        names = fastest_first(graph, device)
+        return next(name for name in names if offer_of(name, graph, np.ones(1), device))
+
+    rng, ring = np.random.default_rng(0), np.arange(80_000)
+    assert first(kinds.random_problem("maxcut", "signs", 100, seed=0)) == "sliced"
+    assert first(kinds.random_problem("maxcut", "integers", 100, seed=0, density=0.1)) == "lanes"
+    assert first(QUBO(rng.integers(-50, 50, (100, 100)))) == "fields"
+    for order, kernel in (ring, "sliced"), (rng.permutation(ring), "fields"):
+        ends = np.sort([order[1:], order[:-1]], axis=0)
+        assert first(MaxCut(sp.coo_array((ring[1:] > 0, ends), (80_000, 80_000)))) == kernel
+
+
+@pytest.mark.parametrize(
+    ("kernel", "weights", "temperature"),
+    [
+        ("sliced", "signs", 4),
+        ("lanes", "reals", 3),
+        ("fields", "integers", 300),
+        ("fields", "reals", 3),
+    ],
+)
+def test_warm_sweeps_sample_the_enumerated_boltzmann_distribution(
+    kernel, weights, temperature, opened
+):
     graph = kinds.random_problem("ising", weights, 6, seed=1, density=0.9).couplings
-    replicas, counts = Replicas(graph, temperature, 2048, opened), np.zeros(64)
-    for key in range(20):
+    replicas, counts = Replicas(kernel, graph, temperature, 2048, opened), np.zeros(64)
+    for key in range(40_960 // replicas.n_replicas):
         replicas.sweep(40, warm=True, key=key)
         counts += np.bincount(replicas.x() @ (1 << np.arange(6)[::-1]), minlength=64)
     chances = np.exp(-naive.cost(graph, naive.all_solutions(6)) / temperature)
     chances /= chances.sum()
     # Sampling alone gives about 0.013; a temperature that is 10% off gives over 0.03.
     assert np.abs(counts / counts.sum() - chances).sum() / 2 < 0.022
-    np.testing.assert_allclose(replicas.packs.costs(2048), naive.cost(graph, replicas.x()))
+    np.testing.assert_allclose(replicas.costs(), naive.cost(graph, replicas.x()))
 
 
 @pytest.mark.parametrize("field", [2, 4, 5, 16, 17, 64, 65, 300, 2048, 2100])
 def test_every_counter_length_accepts_at_the_metropolis_rate(field, opened):
     """A field of k units is a node of degree k. Unit fields beside it keep the kernel sliced."""
     graph = Ising([field] * 4 + [1] * (2 * field), {}).couplings
-    assert sliced.in_units(graph)
     rise = 2 * field
     temperature = rise / (1.5 if field <= 2048 else 8)
-    replicas, flips = Replicas(graph, temperature, 1024, opened), []
+    replicas, flips = Replicas("sliced", graph, temperature, 1024, opened), []
     for key in range(8):
         replicas.packs.write(pack(np.zeros((1, graph.n_variables))), 1024)
         replicas.sweep(1, warm=True, key=key)
@@ -112,32 +179,32 @@ def test_every_counter_length_accepts_at_the_metropolis_rate(field, opened):
     assert np.mean(flips) == pytest.approx(31 / 32 * np.exp(-rise / temperature), abs=0.012)
 
 
-@pytest.mark.parametrize("weights", ["signs", "reals"])
-def test_replicas_that_start_alike_part_ways(weights, opened):
+@pytest.mark.parametrize(("kernel", "weights"), KERNELS)
+def test_replicas_that_start_alike_part_ways(kernel, weights, opened):
     graph = kinds.random_problem("maxcut", weights, 200, seed=0, density=0.05).couplings
-    replicas = Replicas(graph, 2, 512, opened)
-    replicas.packs.write(pack(np.zeros((1, 200))), 512)
+    replicas = Replicas(kernel, graph, 2 * abs(graph.weights).max(), 512, opened)
+    replicas.packs.write(pack(np.zeros((1, 200))), replicas.n_replicas)
     replicas.sweep(50, warm=True)
-    assert len(np.unique(replicas.x(), axis=0)) == 512
+    assert len(np.unique(replicas.x(), axis=0)) == replicas.n_replicas > 1
 
 
-@pytest.mark.parametrize("sliceable", [True, False])
-def test_the_defects_of_a_chain_meet_and_vanish(sliceable, opened):
-    links = np.append(np.ones(1999), 1 if sliceable else 1.5)
-    graph = Ising(None, sp.diags_array(-links, offsets=1)).couplings
-    replicas = Replicas(graph, 0.1, 64, opened)
+@pytest.mark.parametrize("kernel", ["sliced", "lanes", "fields"])
+def test_the_defects_of_a_chain_meet_and_vanish(kernel, opened):
+    graph = Ising(None, sp.diags_array(-np.ones(1999, int), offsets=1, dtype=int)).couplings
+    replicas = Replicas(kernel, graph, 0.1, 64, opened)
     replicas.sweep(300, warm=True)
     assert np.mean(np.diff(replicas.x()) != 0) < 0.02
 
 
-@pytest.mark.parametrize("n", [1, 31, 32, 70])
-def test_writing_changes_only_the_first_replicas(n, opened):
-    replicas = Replicas(Ising([1] * n, {}).couplings, 1, 600, opened)
+@pytest.mark.parametrize(("n", "width"), [(1, 256), (31, 32), (32, 1), (70, 4), (70, 256)])
+def test_writing_changes_only_the_first_replicas(n, width, opened):
+    packs = Packs(768 // width, n, width, opened)
+    packs.randomise(768, np.uint32(0))
     solutions = np.random.default_rng(n).integers(2, size=(5, n))
-    expected = replicas.x()
+    expected = unpack(packs.read(np.arange(768)), n)
     expected[:290] = solutions[np.arange(290) % 32 % 5]
-    replicas.packs.write(pack(solutions), 290)
-    np.testing.assert_array_equal(replicas.x(), expected)
+    packs.write(pack(solutions), 290)
+    np.testing.assert_array_equal(unpack(packs.read(np.arange(768)), n), expected)
 
 
 def test_no_edge_joins_two_nodes_of_one_colour():

@@ -5,7 +5,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hysysopt.hysys.micro_ga.partition import recombine
+from hysysopt.core.streams import exponentials
+from hysysopt.hysys.micro_ga.partition import Annealing, Workspace, recombine
 from hysysopt.problems.moves import pack, unpack
 from tests import kinds, naive
 
@@ -17,15 +18,18 @@ cases = given(
 
 
 def child_of(graph, parents, n_sweeps=20, budget=10**6):
-    temperatures, rng = np.linspace(3, 0, n_sweeps), np.random.default_rng(0)
-    child = recombine(graph, pack(parents[0]), pack(parents[1:]), temperatures, rng, budget)
-    return unpack(child.bits, graph.n_variables), child.n_evaluations
+    """The first parent is crossed with the others, in as many groups of up to 8 as it takes."""
+    annealing, child = Annealing(np.linspace(3, 0, n_sweeps), exponentials()), pack(parents[0])
+    groups = pack(parents[1:]).reshape(-1, min(len(parents) - 1, 8), child.size)
+    workspace = Workspace.allocate(graph)
+    used, _, _ = recombine(graph, child, groups, annealing, workspace, np.uint32(0), budget)
+    return unpack(child, graph.n_variables), used
 
 
 @cases
 def test_a_child_is_no_worse_than_any_parent(kind, weights, seed):
     graph = kinds.random_problem(kind, weights, 40, seed, density=0.1).couplings
-    parents = np.random.default_rng(seed).integers(2, size=(2 + seed % 8, 40))
+    parents = np.random.default_rng(seed).integers(2, size=([2, 3, 5, 9, 25][seed % 5], 40))
     child, _ = child_of(graph, parents)
     assert naive.cost(graph, child) <= naive.cost(graph, parents).min() + 1e-9
 
@@ -47,5 +51,5 @@ def test_a_child_matches_the_best_enumerated_mixture_of_two(kind, weights, seed)
 @given(budget=st.integers(0, 1000))
 def test_the_budget_holds(budget):
     graph = kinds.random_problem("ising", "signs", 40, seed=0, density=0.1).couplings
-    parents = np.random.default_rng(0).integers(2, size=(4, 40))
+    parents = np.random.default_rng(0).integers(2, size=(17, 40))
     assert child_of(graph, parents, budget=budget)[1] <= budget
