@@ -60,7 +60,7 @@ def compiled(imagined_gpu):
         small.append(kinds.random_problem("maxcut", "signs", 12, seed=0))
         large = [Ising(np.ones(n), {}) for n in (20_000, 40_000)] + [Ising(np.arange(20_000), {})]
         for problem in small + large:
-            budget = 4096 * problem.n_variables
+            budget = 4096 * problem.n_variables * (100 if problem.n_variables == 130 else 1)
             HySySOptimizer(max_evaluations=budget, device="cuda").fit(problem)
         others = [kind for kind in kinds.ON_BOTH_DEVICES if kind not in kinds.QUADRATIC]
         walked = [kinds.random_problem(kind, "integers", 30, seed=0) for kind in others]

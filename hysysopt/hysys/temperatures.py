@@ -26,6 +26,7 @@ _LEAST_LOOSE, _MOST_FOR_HUBS = 0.25, 1.5
 _HOT_PER_RISE, _COLD_PER_WEAK_RISE, _N_MARGINAL = 0.25, 0.15, 8
 _HOTTEST = 1e299
 DESCENT_SWEEPS = 3
+_RUN, _SAMPLE = 1024, 1 << 17
 # The descent is left out of a budget that is not this many times its cost.
 _BUDGET_PER_DESCENT = 10
 
@@ -72,14 +73,19 @@ def from_rises(rises: NDArray[np.float64], moves: Moves) -> Temperatures:
 def temperatures_for(graph: Couplings, budget: int) -> Temperatures:
     """Return the temperatures that suit a Couplings graph."""
     n = graph.n_variables
+    # Of a large graph only some runs of nodes are looked at.
+    nodes = (np.arange(0, n, _RUN * (n // _SAMPLE + 1))[:, None] + np.arange(_RUN)).ravel()
+    nodes = nodes[nodes < n]
     n_sweeps = DESCENT_SWEEPS if budget >= _BUDGET_PER_DESCENT * DESCENT_SWEEPS * n else 0
-    sizes, pulls, rises = np.empty(n), np.empty(n), np.empty(n + 1)
-    _descend(graph, n_sweeps, np.ones(n + 1, np.int8), sizes, pulls, rises)
-    rises, coupled = rises[:-1], sizes > 0
-    if not coupled.any():
-        return Temperatures(1.0, 1.0, n_sweeps * n)
+    sizes, pulls, rises = np.zeros(n), np.empty(n), np.zeros(n + 1)
+    _descend(graph, nodes, n_sweeps, np.ones(n + 1, np.int8), sizes, pulls, rises)
+    n_evaluations, coupled = n_sweeps * len(nodes), nodes[sizes[nodes] > 0]
+    if not coupled.size:
+        scale = float(np.abs(graph.weights).max(initial=0)) or 1.0
+        return Temperatures(_HOT * scale, _COLD * scale, n_evaluations)
+    sizes, rises = sizes[coupled], rises[coupled]
     # An edge to the anchor holds a node in place, as far as the other edges do not cancel it.
-    sizes, pulls = sizes[coupled], np.minimum(abs(pulls), abs(rises))[coupled]
+    pulls = np.minimum(abs(pulls[coupled]), abs(rises))
     sizes *= np.maximum((sizes / np.hypot(sizes, pulls)) ** 2, _LEAST_LOOSE)
     largest = sizes.max()
     squares = (sizes / largest) ** 2
@@ -90,7 +96,7 @@ def temperatures_for(graph: Couplings, budget: int) -> Temperatures:
     rises = rises[rises > 1e-9 * typical]
     if n_sweeps and rises.size:
         cold = min(cold, _COLD_PER_RISE * _lowest_tenth(rises))
-    return Temperatures(max(_HOT * typical, cold), cold, n_sweeps * n)
+    return Temperatures(max(_HOT * typical, cold), cold, n_evaluations)
 
 
 def _lowest_tenth(values: NDArray[Any]) -> float:
@@ -99,13 +105,13 @@ def _lowest_tenth(values: NDArray[Any]) -> float:
 
 @Kernel
 def _descend(
-    graph: Couplings, n_sweeps: int, spins: Any, sizes: Any, pulls: Any, rises: Any
+    graph: Couplings, nodes: Any, n_sweeps: int, spins: Any, sizes: Any, pulls: Any, rises: Any
 ) -> None:
-    """Descend from all zeros, and write what a flip of each node would then cost.
+    """Descend from all zeros over some nodes, and write what a flip of each would then cost.
 
     Also write the weight of its edge to the anchor, and the root of the sum of its other squares.
     """
-    for node in range(sizes.size):
+    for node in nodes:
         first, last = graph.starts[node], graph.starts[node + 1]
         is_pulled = first < last and graph.neighbours[last - 1] == sizes.size
         total = pulls[node] = graph.weights[last - 1] if is_pulled else 0
@@ -117,10 +123,10 @@ def _descend(
             total, squares = total + weights[k], squares + (shrink * weights[k]) ** 2
         sizes[node], rises[node] = math.sqrt(squares) / shrink, total
     for _ in range(n_sweeps):
-        for node in range(sizes.size):
+        for node in nodes:
             if spins[node] * rises[node] <= 0:
                 spins[node] = spin = -spins[node]
                 for edge in range(graph.starts[node], graph.starts[node + 1]):
                     rises[graph.neighbours[edge]] += 2 * spin * graph.weights[edge]
-    for node in range(sizes.size):
+    for node in nodes:
         rises[node] *= spins[node]

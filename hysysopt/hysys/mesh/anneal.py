@@ -1,7 +1,6 @@
 """The default mesh: annealing cells, in rows that grow longer as the search goes on."""
 
 import math
-from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from hysysopt.core.devices import Device
 from hysysopt.core.search import UNLIMITED, Allowance
 from hysysopt.core.streams import new_key
-from hysysopt.hysys.bank import Bank, Batch, best_first
+from hysysopt.hysys.bank import Bank, Batch
 from hysysopt.hysys.mesh.base import (
     MOST_BYTES,
     ROUND_SECONDS,
@@ -21,18 +20,20 @@ from hysysopt.hysys.mesh.base import (
     with_runners_up,
 )
 from hysysopt.hysys.mesh.kernels import sweeper_for
+from hysysopt.hysys.mesh.lengths import Lengths
 from hysysopt.hysys.mesh.packs import Packs
+from hysysopt.hysys.mesh.selection import Selection
 from hysysopt.hysys.rows import QUENCH, ROW_SHARE, Row
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.couplings import Couplings
 
 # The time to start a row and to score and collect it, in sweeps.
 _OVERHEAD = 8
-# The migrants' descendants are good but alike, so they get only this share of a row's output.
-_DESCENDANTS = 0.1
 _PATIENT_SECONDS = 2.0
-_TAIL = 48
-_ROW_SECONDS, _LOADS_PER_ROW, _LONGEST_ROUND = 1.5e-3, 2, 0.1
+# Where fields are nearly continuous the coldest column leaves bits astray, so the quench is longer.
+_TAIL_SHARE = 0.02
+# No row or round is so short that most of its time would go to the host's work around it.
+_ROW_SECONDS, _LOADS_PER_ROW, _LONGEST_ROUND = 1e-3, 2, 0.1
 
 
 class AnnealMesh:
@@ -62,14 +63,11 @@ class AnnealMesh:
         self.n_replicas = min(n_replicas_for(budget, n), width * min(sweeper.n_packs, in_memory))
         self._packs = Packs(-(-self.n_replicas // width), n, width, device)
         self._pace = Pace(sweeper.seconds_per_sweep)
-        self._row: Row | None = None
-        # No row or round is so short that most of its time would go to the host's work around it.
-        around = _ROW_SECONDS + _LOADS_PER_ROW * load_seconds
+        around = min(_ROW_SECONDS + _LOADS_PER_ROW * load_seconds, _LONGEST_ROUND)
         self._round_seconds = min(max(ROUND_SECONDS, 2 * around), _LONGEST_ROUND)
-        fewest = self._pace.units_in(min(around, _LONGEST_ROUND)) / self._n_columns
-        self._n_rows = next(row for row in count() if settings.row_size(row) >= fewest)
-        self._has_migrants = False
-        self._n_migrants: int | None = None
+        self._lengths = Lengths(settings, self._n_columns, self._pace.units_in(around))
+        self._row: Row | None = None
+        self._has_members = self._awaits_members = False
         self._n_planned, self._timed, self._started = 0, False, 0.0
         # Larger problems need longer rows, up to what takes seconds.
         sweeps = min(256 + 4 * n, max(int(self._pace.units_in(_PATIENT_SECONDS)), 512))
@@ -78,11 +76,10 @@ class AnnealMesh:
 
     def inject(self, members: Bank) -> None:
         """Put the members into a share of the replicas, if a row has reached their column."""
-        row, self._has_migrants = self._row, True
-        if row and self._n_migrants is None and row.until_entry <= 0:
-            self._n_migrants = min(self._settings.n_migrants(row.n_replicas), row.n_replicas - 1)
-            if self._n_migrants:
-                self._packs.write(members.bits, self._n_migrants)
+        self._has_members = True
+        if self._row and self._awaits_members and self._row.until_entry <= 0:
+            self._awaits_members = False
+            self._packs.write(members.bits, len(self._selection.migrants))
 
     def plan(self, allowance: Allowance) -> Turn:
         self._timed = allowance.seconds < math.inf
@@ -92,13 +89,14 @@ class AnnealMesh:
             self._n_planned = 0
             return Turn(0, 0, ROUND_SECONDS)
         row.hurry(int(in_time))
-        sweeps = min(row.left, max(int(self._pace.units_in(self._round_seconds)), 1))
-        if self._has_migrants and self._n_migrants is None and row.until_entry > 0:
+        scored_after = min(row.left, self._selection.sweeps_to_go)
+        sweeps = min(scored_after, max(int(self._pace.units_in(self._round_seconds)), 1))
+        if self._has_members and self._awaits_members and row.until_entry > 0:
             sweeps = min(sweeps, row.until_entry)
         self._n_planned = sweeps
         return Turn(
-            evaluations=row.n_replicas * (self._n * sweeps + (sweeps == row.left)),
-            reserved=row.n_replicas * (self._n * row.left + 1),
+            evaluations=row.n_replicas * (self._n * sweeps + (sweeps == scored_after)),
+            reserved=row.n_replicas * (self._n * row.left + self._selection.most_to_come + 1),
             seconds=sweeps * self._pace.seconds,
         )
 
@@ -106,20 +104,23 @@ class AnnealMesh:
         if row := self._row:
             self._started = self._device.clock()
             stretch = row.advance(self._n_planned, new_key(self._rng))
+            self._selection.sweeps_to_go -= self._n_planned
             state, costs = self._packs.holding(row.n_replicas)
-            self._sweeper.start(state, stretch, None if row.left else costs)
+            goes_on = row.left and self._selection.sweeps_to_go
+            self._sweeper.start(state, stretch, None if goes_on else costs, rough=row.left > 0)
 
     def wait(self) -> Harvest | None:
         if not (row := self._row):
             return None
         self._device.wait()
-        finished = self._device.clock()
-        if row.left:
+        finished, harvest = self._device.clock(), None
+        if not row.left:
+            self._row, harvest = None, self._harvest(row.n_replicas)
+        else:
             if self._timed:
                 self._pace.record(self._n_planned, finished - self._started)
-            return None
-        self._row = None
-        harvest = self._harvest(row.n_replicas)
+            if not self._selection.sweeps_to_go:
+                self._packs.copy(*self._selection.select(self._packs.costs(row.n_replicas)))
         self.transfer_seconds += self._device.clock() - finished
         return harvest
 
@@ -131,27 +132,20 @@ class AnnealMesh:
         room = int(min((evaluations // n_replicas - 1) // n, ROW_SHARE * sweeps_in_time)) - QUENCH
         if room < 0:
             return None
-        length, following = (
-            self._n_columns * self._settings.row_size(self._n_rows + k) for k in (0, 1)
-        )
-        if length + following > room:
-            length = room
-        else:
-            self._n_rows += 1
+        length = self._lengths.next(room)
+        tail = int(_TAIL_SHARE * length)
+        row = Row(n_replicas, self._n_columns, length - tail, QUENCH + tail)
+        n_migrants = min(self._settings.n_migrants(n_replicas), n_replicas - 1)
+        self._selection: Selection = Selection(row, n_migrants, self._pace)
+        self._awaits_members = n_migrants > 0
         self._packs.randomise(n_replicas, new_key(self._rng))
-        self._n_migrants = None if self._settings.migration_rate else 0
-        # Where fields are nearly continuous, the coldest column still leaves some bits astray.
-        tail = length // _TAIL
-        return Row(n_replicas, self._n_columns, length - tail, QUENCH + tail)
+        return row
 
     def _harvest(self, n_replicas: int) -> Harvest:
-        settings = self._settings
-        costs = self._packs.costs(n_replicas)
+        settings, costs = self._settings, self._packs.costs(n_replicas)
+        self._lengths.record(costs.min())
         ranks = np.column_stack([np.zeros_like(costs), costs])
         n_emigrants = settings.n_migrants(n_replicas) if settings.mesh_feeds_micro_ga else 0
         size = harvest_size(n_replicas, n_emigrants, settings.n_best, self._n)
-        n_migrants = self._n_migrants or 0
-        descendants = best_first(ranks[:n_migrants], max(int(size * _DESCENDANTS), 1))
-        fresh = n_migrants + best_first(ranks[n_migrants:], size)
-        chosen = with_runners_up(np.concatenate([fresh, descendants]), ranks, settings.n_best)
+        chosen = with_runners_up(self._selection.output(ranks, size), ranks, settings.n_best)
         return Harvest(Batch(self._packs.read(chosen), ranks[chosen]), costs.mean())

@@ -2,7 +2,8 @@
 
 The *field* of a node is the sum of its weights, each negated where the neighbour's bit is 1. A
 flip changes the cost by the field, or by its negative if the node's bit is 1. So a refused step
-reads one number, and only a flip reads the node's edges.
+reads one number, and only a flip reads the node's edges. Twice the cost is the sum, over the
+nodes whose bit is 1, of their fields now and when all bits are 0.
 
 Weights are rounded to whole multiples of a unit, so that no error builds up in a field. A replica
 also keeps the bits for which its fields hold, and first catches up with its pack by flips.

@@ -17,7 +17,7 @@ from hysysopt.hysys.mesh.sweeper_cpu import CpuProgram, CpuSweeper, next_chance,
 from hysysopt.hysys.mesh.sweeps import Sweeper, resting_lanes
 from hysysopt.hysys.rows import Stretch, sweep_of
 from hysysopt.problems.couplings import Couplings
-from hysysopt.problems.moves import Bits, bit, n_words
+from hysysopt.problems.moves import Bits, bit, n_words, unpack
 
 _FLIP_RATE = 0.06
 _BLOCKS_AHEAD = 3
@@ -48,8 +48,15 @@ def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Device)
     fields[:] = device.download(in_units.fields_at_zero)
     bits = np.zeros((device.n_threads, width, length // 32), np.uint32)
     tables = Tables(graph.starts, graph.neighbours, in_units, fields, bits)
-    program = CpuProgram(_annealer(dense), tables, partial(score, graph), width, width * seconds)
-    return CpuSweeper(program, device)
+    exact, rough = partial(score, graph), partial(_score_roughly, tables)
+    return CpuSweeper(
+        CpuProgram(_annealer(dense), tables, exact, width, width * seconds, rough), device
+    )
+
+
+def _score_roughly(tables: Tables, pack: int, costs: NDArray[np.float64]) -> None:
+    fields = np.add(tables.fields[pack], tables.rounded.fields_at_zero, dtype=float)
+    fields.sum(axis=1, where=unpack(tables.bits[pack], fields.shape[1]).view(bool), out=costs)
 
 
 @inline

@@ -26,7 +26,7 @@ STAGES = 16
 # With this many blocks on a multiprocessor, the rows come no faster from the cache.
 _MOST_BLOCKS = 8
 _NOBODY = 2 * LARGEST_BLOCK
-_STAGE_SECONDS, _FLIP_SECONDS, _FLIP_RATE = 0.2e-6, 0.4e-6, 0.06
+_STAGE_SECONDS, _FLIP_SECONDS, _FLIP_RATE = 0.3e-6, 0.45e-6, 0.06
 
 
 def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Gpu) -> Sweeper | None:
@@ -45,7 +45,7 @@ class FieldsSweeper:
     width = WARP
 
     def __init__(self, graph: Couplings, in_units: Rounded, device: Gpu) -> None:
-        self._device, self._in_units, self._scorer = device, in_units, Scorer(graph, device)
+        self._device, self._in_units, self._scorer = device, in_units, Scorer(graph, 1.0, device)
         self._n_threads = n_threads = len(in_units.fields_at_zero) // STAGES
         n_blocks = device.n_multiprocessors * min(_MOST_BLOCKS, LARGEST_BLOCK // n_threads)
         self.n_packs = max(n_blocks // WARP, 1)
@@ -55,10 +55,14 @@ class FieldsSweeper:
         flips = _FLIP_RATE * graph.n_variables
         self.seconds_per_sweep = STAGES * _STAGE_SECONDS + flips * _FLIP_SECONDS
 
-    def start(self, state: Any, stretch: Stretch, costs: Any = None) -> None:
+    def start(self, state: Any, stretch: Stretch, costs: Any, *, rough: bool = False) -> None:
         arguments = state, self._in_units, self._fields, self._bits, stretch
         self._device.launch(anneal, WARP * len(state), self._n_threads, arguments)
-        if costs is not None:
+        if costs is not None and rough:
+            self._device.launch(
+                _score_roughly, costs.size, self._n_threads, (*arguments[1:4], costs)
+            )
+        elif costs is not None:
             self._scorer.start(state, costs)
 
 
@@ -69,6 +73,23 @@ def _start_at_zero(item: int, arguments: tuple[Rounded, Any, Any]) -> None:
     fields[replica, node] = in_units.fields_at_zero[node]
     if node < bits.shape[1]:
         bits[replica, node] = 0
+
+
+@CudaKernel
+def _score_roughly(in_units: Rounded, all_fields: Any, all_bits: Any, costs: Any) -> None:
+    replica, thread, total = cuda.blockIdx.x, cuda.threadIdx.x, cuda.shared.array(1, np.int64)
+    if thread == 0:
+        total[0] = 0
+    cuda.syncthreads()
+    own = 0
+    for stage in range(STAGES):
+        node = STAGES * thread + stage
+        if all_bits[replica, thread] >> stage & 1:
+            own += all_fields[replica, node] + in_units.fields_at_zero[node]
+    cuda.atomic.add(total, 0, own)
+    cuda.syncthreads()
+    if thread == 0:
+        costs[replica >> 5, replica & 31] = total[0]
 
 
 @inline

@@ -10,9 +10,10 @@ from hysysopt.core.compiling import inline
 from hysysopt.core.gpu import WARP, Gpu
 from hysysopt.hysys.mesh import vectors
 from hysysopt.hysys.mesh.lanes import Thresholds, in_float32, noisy_sums
+from hysysopt.hysys.mesh.scoring_cuda import Scorer
 from hysysopt.hysys.mesh.sweeper_cuda import CudaProgram, CudaSweeper, Share
 from hysysopt.hysys.mesh.sweeps import Sweeper
-from hysysopt.hysys.mesh.tasks import tasks_of
+from hysysopt.hysys.mesh.tasks import lay_out
 from hysysopt.hysys.mesh.warps import load_four, plus_partners
 from hysysopt.problems.couplings import Couplings
 
@@ -20,24 +21,29 @@ from hysysopt.problems.couplings import Couplings
 def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Gpu) -> Sweeper:
     """Lay out a graph with any weights."""
     scaled, thresholds = in_float32(graph, temperatures)
-    tasks, weights = tasks_of(scaled, weighted=True)
-    program = CudaProgram(_stepped, tasks, (weights, thresholds), seconds_per_row=1e-6)
-    return CudaSweeper(program, graph, device)
+    exact = device.upload(graph)
+    on_device = exact._replace(weights=device.upload(scaled.weights))
+    layout, weights = lay_out(scaled, on_device, device, weighted=True)
+    tables = weights, device.upload(thresholds)
+    program = CudaProgram(_stepped, layout, tables, 1e-6, Scorer(exact, 1.0, device))
+    return CudaSweeper(program, graph.n_variables, device)
 
 
 @inline
 def _stepped(words: Any, entries: Any, tables: tuple[Any, Thresholds], share: Share) -> uint32:
     weights, thresholds = tables
     own, at, team = words[share.node], share.first, share.team
+    following = load_four(entries, at)
     half_temperature = thresholds.half_temperatures[share.column] if share.leads else float32(0)
     sums = noisy_sums(thresholds, share.chance, share.lane, half_temperature)
     while at < share.end:
-        four, their_weights = load_four(entries, at), load_four(weights, at)
+        four, their_weights = following, load_four(weights, at)
+        at = uint32(at + WARP)
+        following = load_four(entries, at)
         sums = vectors.add_where(sums, own ^ words[uint32(four[0] >> 1)], their_weights[0])
         sums = vectors.add_where(sums, own ^ words[uint32(four[1] >> 1)], their_weights[1])
         sums = vectors.add_where(sums, own ^ words[uint32(four[2] >> 1)], their_weights[2])
         sums = vectors.add_where(sums, own ^ words[uint32(four[3] >> 1)], their_weights[3])
-        at = uint32(at + WARP)
     while team > 1:
         team = uint32(team >> 1)
         sums = plus_partners(sums, team)

@@ -46,6 +46,15 @@ class Packs:
             _overwrite, count * self._n_variables, self._state, layout, words, n_replicas
         )
 
+    def copy(self, sources: NDArray[np.intp], targets: NDArray[np.intp]) -> None:
+        """Overwrite some replicas with others, none of which is overwritten itself."""
+        order = np.argsort(targets)
+        pairs = self._places(np.column_stack([sources[order], targets[order]]))
+        firsts = np.flatnonzero(np.diff(pairs[:, 1] >> 5, prepend=-1, append=-1))
+        count = (len(firsts) - 1) * n_words(self._n_variables)
+        pairs, firsts = self._device.upload((pairs, firsts))
+        self._device.for_each(_copy, count, self._state, self._n_words, pairs, firsts)
+
     def costs(self, n_replicas: int) -> NDArray[np.float64]:
         """Return the costs of the first replicas, as they were last scored."""
         return self._device.download(self._costs).ravel()[:n_replicas]
@@ -54,9 +63,13 @@ class Packs:
         """Return the solutions in these replicas."""
         device = self._device
         bits = device.empty((len(replicas), n_words(self._n_variables)), np.uint32)
-        chosen = device.upload(32 * (replicas // self._per_word) + replicas % self._per_word)
+        chosen = device.upload(self._places(replicas))
         device.for_each(_transpose, bits.size, self._state, self._n_words, chosen, bits)
         return device.download(bits)
+
+    def _places(self, replicas: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return where replicas are among the bits of all of a node's words."""
+        return 32 * (replicas // self._per_word) + replicas % self._per_word
 
 
 @inline
@@ -77,11 +90,24 @@ def _overwrite(item: int, arguments: tuple[Any, tuple[int, int], Any, int]) -> N
 
 
 @inline
-def _transpose(item: int, arguments: tuple[Any, int, Any, Any]) -> None:
-    """Collect 32 variables of one replica, which is given as a bit among all the packs' words.
+def _copy(item: int, arguments: tuple[Any, int, Any, Any]) -> None:
+    """Make the copies into one word's replicas, for 32 nodes. No other item writes these words."""
+    state, n_words, pairs, firsts = arguments
+    first, word = 32 * n_words * (item // (firsts.size - 1)), item % (firsts.size - 1)
+    n_nodes, words = min(32, (state.shape[1] - first) // n_words), uint32(n_words)
+    for k in range(firsts[word], firsts[word + 1]):
+        source, target = uint32(pairs[k, 0] >> 5), uint32(pairs[k, 1] >> 5)
+        origin, home = state[source // words], state[target // words]
+        start, shift = first + source % words, pairs[k, 0] & 31
+        end, lane = first + target % words, pairs[k, 1] & 31
+        for node in range(n_nodes):
+            copied, place = origin[uint32(start + node * n_words)], uint32(end + node * n_words)
+            home[place] = home[place] & ~(1 << lane) | (copied >> shift & 1) << lane
 
-    Replicas vary fastest, as they share cache lines.
-    """
+
+@inline
+def _transpose(item: int, arguments: tuple[Any, int, Any, Any]) -> None:
+    """Collect 32 variables of one replica. Replicas vary fastest, as they share cache lines."""
     state, n_words, replicas, bits = arguments
     word, k = item // replicas.size, item % replicas.size
     group, lane = replicas[k] >> 5, replicas[k] & 31

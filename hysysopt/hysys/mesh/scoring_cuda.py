@@ -20,8 +20,9 @@ _WARPS = LARGEST_BLOCK // WARP
 class Scorer:
     """Scores by a graph that is on the device. Few packs are each split among several blocks."""
 
-    def __init__(self, graph: Couplings, device: Gpu) -> None:
-        self._graph, self._device = graph, device
+    def __init__(self, graph: Couplings, unit: float, device: Gpu) -> None:
+        """A weight of 1 stands for ``unit``."""
+        self._graph, self._unit, self._device = graph, unit, device
         self._parts: Any = None
 
     def start(self, state: Any, costs: Any) -> None:
@@ -31,13 +32,14 @@ class Scorer:
         if n_parts > 1 and self._parts is None:
             self._parts = device.empty((device.n_multiprocessors, WARP), np.float64)
         sums = self._parts if n_parts > 1 else costs
-        device.launch(_score, n_packs * n_parts, LARGEST_BLOCK, (state, self._graph, n_parts, sums))
+        arguments = state, self._graph, self._unit, n_parts, sums
+        device.launch(_score, n_packs * n_parts, LARGEST_BLOCK, arguments)
         if n_parts > 1:
             device.for_each(_add_parts, costs.size, sums, n_parts, costs)
 
 
 @CudaKernel
-def _score(state: Any, graph: Couplings, n_parts: int, sums: Any) -> None:
+def _score(state: Any, graph: Couplings, unit: float, n_parts: int, sums: Any) -> None:
     """A block takes a part of a pack's nodes, a warp some of those, and a lane a replica."""
     block, warp, lane = cuda.blockIdx.x, cuda.threadIdx.x // WARP, cuda.threadIdx.x % WARP
     words, of_warps = state[block // n_parts], cuda.shared.array((_WARPS, WARP), float64)
@@ -52,7 +54,7 @@ def _score(state: Any, graph: Couplings, n_parts: int, sums: Any) -> None:
     if warp == 0:
         for other in range(1, _WARPS):
             cost += of_warps[other, lane]
-        sums[block, lane] = cost
+        sums[block, lane] = unit * cost
 
 
 @inline

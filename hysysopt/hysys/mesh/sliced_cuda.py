@@ -10,10 +10,11 @@ from hysysopt.core.compiling import inline
 from hysysopt.core.gpu import WARP, Gpu
 from hysysopt.hysys.mesh import sliced
 from hysysopt.hysys.mesh.circuits import circuit
+from hysysopt.hysys.mesh.scoring_cuda import Scorer
 from hysysopt.hysys.mesh.sliced import NOISE_PLACES, Counter, Word
 from hysysopt.hysys.mesh.sweeper_cuda import CudaProgram, CudaSweeper, Share
 from hysysopt.hysys.mesh.sweeps import Sweeper
-from hysysopt.hysys.mesh.tasks import tasks_of
+from hysysopt.hysys.mesh.tasks import lay_out
 from hysysopt.hysys.mesh.warps import from_partner, load_four
 from hysysopt.problems.couplings import Couplings
 
@@ -22,9 +23,12 @@ def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Gpu) ->
     """Lay out a graph whose weights are small multiples of one unit."""
     if not (in_units := sliced.in_units(graph)):
         return None
-    tasks, _ = tasks_of(in_units[0], weighted=False)
-    noise = sliced.noise_table(temperatures / in_units[1], tasks.headers[3::4].max())
-    return CudaSweeper(CudaProgram(_stepped, tasks, noise, seconds_per_row=0.2e-6), graph, device)
+    graph, unit = in_units
+    on_device = device.upload(graph)
+    layout, _ = lay_out(graph, on_device, device, weighted=False)
+    noise = device.upload(sliced.noise_table(temperatures / unit, layout.top_degree))
+    program = CudaProgram(_stepped, layout, noise, 0.3e-6, Scorer(on_device, unit, device))
+    return CudaSweeper(program, graph.n_variables, device)
 
 
 @circuit
@@ -37,13 +41,15 @@ def _count(counter: Counter, words: Any, own: Word, entries: tuple[Any, ...]) ->
 def _step(tier: Counter, arguments: tuple[Any, ...]) -> Word:
     words, entries, noise, share = arguments
     own, at, team = words[share.node], share.first, share.team
+    following = load_four(entries, at)
     place = uint32(share.column * noise.shape[1] + (share.chance & (NOISE_PLACES - 1)) + share.lane)
     counter = sliced.noisy_counter(tier, own, noise, place, share.chance >> 27)
     if team > 1:
         counter = sliced.masked(counter, 0 - share.leads)
     while at < share.end:
-        counter = _count(counter, words, own, load_four(entries, at))
         at = uint32(at + WARP)
+        four, following = following, load_four(entries, at)
+        counter = _count(counter, words, own, four)
     while team > 1:
         team = uint32(team >> 1)
         counter = sliced.total(counter, from_partner(counter, team))

@@ -28,6 +28,8 @@ class CpuProgram(NamedTuple):
     """``score(state, costs)`` writes the cost of each replica."""
     width: int
     seconds_per_sweep: float
+    rough_score: Callable[..., None] | None = None
+    """``rough_score(pack, costs)``, where that is much quicker."""
 
 
 @inline
@@ -66,17 +68,23 @@ class CpuSweeper:
         self.n_packs = device.n_threads
         self.seconds_per_sweep = program.seconds_per_sweep
 
-    def start(self, state: Any, stretch: Stretch, costs: Any = None) -> None:
+    def start(self, state: Any, stretch: Stretch, costs: Any, *, rough: bool = False) -> None:
         self._device.interleave(
-            self._job(state[pack], pack, stretch, None if costs is None else costs[pack])
+            self._job(state[pack], pack, stretch, None if costs is None else costs[pack], rough)
             for pack in range(len(state))
         )
 
-    def _job(self, state: Any, pack: int, stretch: Stretch, costs: Any) -> Iterator[None]:
+    def _job(
+        self, state: Any, pack: int, stretch: Stretch, costs: Any, rough: bool
+    ) -> Iterator[None]:
         kernel, tables = self._program.kernel, self._program.tables
         n_sweeps, stride = int(stretch.n_steps), int(_SLICE_SECONDS / self.seconds_per_sweep) + 1
         for first in range(0, n_sweeps, stride):
             kernel(state, tables, stretch, pack, first, min(first + stride, n_sweeps))
             yield
-        if costs is not None:
+        if costs is None:
+            return
+        if rough and self._program.rough_score:
+            self._program.rough_score(pack, costs)
+        else:
             self._program.score(state, costs)

@@ -17,16 +17,15 @@ from hysysopt.core.gpu import LARGEST_BLOCK, SHARED_BYTES, WARP, CudaKernel, Gpu
 from hysysopt.core.streams import draw
 from hysysopt.hysys.mesh.scoring_cuda import Scorer
 from hysysopt.hysys.mesh.sweeps import rests
-from hysysopt.hysys.mesh.tasks import Tasks
-from hysysopt.hysys.mesh.warps import load_four
+from hysysopt.hysys.mesh.tasks import Layout, Tasks
+from hysysopt.hysys.mesh.warps import load_four, meet
 from hysysopt.hysys.rows import Stretch, Sweep, sweep_of
-from hysysopt.problems.couplings import Couplings
 
 _MOST_WARPS = LARGEST_BLOCK // WARP
 _SHARED_NODES, _CACHED_NODES = SHARED_BYTES // 4, 24_000
 # More on one multiprocessor would be little faster in all, and make each anneal take longer.
-_MOST_BLOCKS = 4
-_BLOCK_BARRIER_SECONDS, _GRID_BARRIER_SECONDS = 0.3e-6, 2e-6
+_BUSY_WARPS, _MOST_BLOCKS = 28, 3
+_BLOCK_BARRIER_SECONDS, _GRID_BARRIER_SECONDS = 0.5e-6, 4e-6
 # A warp's wait for a row of neighbours that are not in the multiprocessor's cache.
 _UNCACHED_ROW_SECONDS = 2e-6
 # A crew grows until its work on a colour takes this many times as long as the barrier.
@@ -53,9 +52,11 @@ class CudaProgram(NamedTuple):
 
     stepped: Callable[..., uint32]
     """``stepped(words, entries, tables, share)`` gives each leader its node's next word."""
-    tasks: Tasks
+    layout: Layout
     tables: Any
+    """On the device."""
     seconds_per_row: float
+    scorer: Scorer
 
 
 class CudaSweeper:
@@ -63,14 +64,13 @@ class CudaSweeper:
 
     width = WARP
 
-    def __init__(self, program: CudaProgram, graph: Couplings, device: Gpu) -> None:
-        self._device, self._scorer = device, Scorer(device.upload(graph), device)
-        self._tables = device.upload((program.tasks, program.tables))
-        n_nodes, bounds = graph.n_variables + 1, program.tasks.bounds
+    def __init__(self, program: CudaProgram, n_variables: int, device: Gpu) -> None:
+        self._program, self._device = program, device
+        n_nodes, bounds = n_variables + 1, program.layout.bounds
         self._shared_bytes = 4 * n_nodes if n_nodes <= _SHARED_NODES else 0
         self._kernel = annealer(program.stepped, bool(self._shared_bytes))
         self._n_warps = min(int(np.diff(bounds).max()), _MOST_WARPS)
-        n_colours, n_rows = len(bounds) - 1, len(program.tasks.entries) // (4 * WARP)
+        n_colours, n_rows = len(bounds) - 1, len(program.layout.tasks.entries) // (4 * WARP)
         seconds_per_row = program.seconds_per_row + _UNCACHED_ROW_SECONDS * (
             n_nodes > _CACHED_NODES
         )
@@ -78,17 +78,24 @@ class CudaSweeper:
         if not self._shared_bytes:
             wanted = work / (_WORK_PER_BARRIER * n_colours * _GRID_BARRIER_SECONDS)
             self._crew = min(max(int(wanted), 1), device.n_multiprocessors)
-        n_blocks = device.n_multiprocessors * min(_MOST_BLOCKS, _MOST_WARPS // self._n_warps)
+        n_blocks = device.n_multiprocessors
+        if self._shared_bytes:
+            n_blocks *= max(min(_BUSY_WARPS // self._n_warps, _MOST_BLOCKS), 1)
+        # A kernel in shared memory never reads these.
+        self._meetings = program.layout.tasks.bounds
+        if not self._shared_bytes:
+            self._meetings = device.empty((n_blocks,), np.uint32)
         self.n_packs = n_blocks // self._crew
         barrier = _GRID_BARRIER_SECONDS if self._crew > 1 else _BLOCK_BARRIER_SECONDS
         self.seconds_per_sweep = n_colours * barrier + work / self._crew
 
-    def start(self, state: Any, stretch: Stretch, costs: Any = None) -> None:
-        arguments = state, *self._tables, uint32(self._crew), stretch
+    def start(self, state: Any, stretch: Stretch, costs: Any, *, rough: bool = False) -> None:
+        program, crew = self._program, uint32(self._crew)
+        arguments = state, program.layout.tasks, program.tables, crew, self._meetings, stretch
         blocks, threads = len(state) * self._crew, WARP * self._n_warps
         self._device.launch(self._kernel, blocks, threads, arguments, self._shared_bytes)
         if costs is not None:
-            self._scorer.start(state, costs)
+            program.scorer.start(state, costs)
 
 
 @inline
@@ -104,16 +111,24 @@ def _share_of(tasks: Tasks, task: uint32, sweep: Sweep) -> Share:
 def annealer(stepped: Callable[..., uint32], in_shared: bool) -> CudaKernel:
     """Return the kernel in which each crew makes a stretch of sweeps on its pack."""
 
-    def anneal(state: Any, tasks: Tasks, tables: Any, crew: uint32, stretch: Stretch) -> None:
+    def anneal(
+        state: Any, tasks: Tasks, tables: Any, crew: uint32, meetings: Any, stretch: Stretch
+    ) -> None:
         thread, n_threads = uint32(cuda.threadIdx.x), uint32(cuda.blockDim.x)
         pack, member = uint32(cuda.blockIdx.x) // crew, uint32(cuda.blockIdx.x) % crew
-        warp, n_warps = uint32((member * n_threads + thread) >> 5), uint32(crew * n_threads >> 5)
+        # The blocks take turns, so that a colour's longest tasks do not all fall to one.
+        warp, n_warps = uint32((thread >> 5) * crew + member), uint32(crew * n_threads >> 5)
         home = state[pack]
         words = cuda.shared.array(0, uint32) if in_shared else home
         if in_shared:
             for node in range(thread, home.size, n_threads):
                 words[node] = home[node]
             cuda.syncthreads()
+        else:
+            meetings[pack] = 0
+            # This also has the driver run all the blocks at once, which `meet` relies on.
+            cuda.cg.this_grid().sync()
+        goal = uint32(0)
         for number in range(stretch.n_steps):
             sweep = sweep_of(stretch, pack, number)
             for colour in range(tasks.bounds.size - 1):
@@ -125,11 +140,11 @@ def annealer(stepped: Callable[..., uint32], in_shared: bool) -> CudaKernel:
                     if share.leads and not rests(sweep, share.chance, share.lane):
                         words[share.node] = word
                     task = uint32(task + n_warps)
-                if in_shared:
-                    cuda.syncthreads()
-                elif crew > 1:
-                    cuda.cg.this_grid().sync()
-                else:
+                cuda.syncthreads()
+                if not in_shared and crew > 1:
+                    goal = uint32(goal + crew)
+                    if thread == 0:
+                        meet(meetings, pack, goal)
                     cuda.syncthreads()
         if in_shared:
             for node in range(thread, home.size, n_threads):

@@ -25,8 +25,11 @@ class Sweeper(Protocol):
     seconds_per_sweep: float
     """A guess from the size alone, good within a factor of a few."""
 
-    def start(self, state: Any, stretch: Stretch, costs: Any = None) -> None:
-        """Start to anneal each pack, and then to score it into ``costs`` (pack, replica)."""
+    def start(self, state: Any, stretch: Stretch, costs: Any, *, rough: bool = False) -> None:
+        """Start to anneal each pack, and then to score it into ``costs`` (pack, replica), if any.
+
+        Costs that are ``rough`` only have to put the replicas in about the right order.
+        """
 
 
 def in_rising_order(counts: NDArray[Any]) -> NDArray[np.intp]:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.core.compiling import Kernel
-from hysysopt.core.gpu import WARP
+from hysysopt.core.compiling import Kernel, inline
+from hysysopt.core.gpu import WARP, Gpu
 from hysysopt.hysys.mesh.colouring import Colouring, colour
+from hysysopt.hysys.mesh.warps import load_four
 from hysysopt.problems.couplings import Couplings
 
 # A team is as large as keeps each lane within this. Smaller shares lose more in adding up.
@@ -29,61 +30,69 @@ class Tasks(NamedTuple):
     """Fours, a row of 32 at a time. A task's first row has (node, degree, is_leader, 0)."""
 
 
-def tasks_of(graph: Couplings, *, weighted: bool) -> tuple[Tasks, NDArray[np.float32]]:
-    """Return the tasks and, if ``weighted``, a weight for each entry."""
+class Layout(NamedTuple):
+    """Tasks on the device, and what the host needs to know of them."""
+
+    tasks: Tasks
+    bounds: NDArray[np.uint32]
+    top_degree: int
+
+
+def lay_out(
+    graph: Couplings, on_device: Couplings, device: Gpu, *, weighted: bool
+) -> tuple[Layout, Any]:
+    """Return a graph's tasks and, if ``weighted``, a float32 on the device for each entry."""
     colouring = colour(graph)
-    headers, spans = np.empty((graph.n_variables, 4), np.uint32), np.empty_like(colouring.nodes)
+    headers = np.empty((graph.n_variables, 4), np.uint32)
+    firsts = np.zeros(graph.n_variables + 1, np.uint32)
     bounds = np.zeros(len(colouring.bounds), np.uint32)
-    _cut(colouring, headers, spans, bounds)
-    headers = headers[: bounds[-1]]
+    _cut(colouring, headers, firsts, bounds)
+    n_tasks, top_degree = int(bounds[-1]), int(colouring.degrees[0])
     # Narrow entries keep twice as much of the graph in the cache.
-    dtype = np.uint16 if max(2 * graph.n_variables, headers[:, 3].max()) < 1 << 16 else np.uint32
-    entries = np.empty(4 * int(headers[-1, 1]), dtype)
-    weights = np.zeros(len(entries) * weighted, np.float32)
-    _write_entries(graph, colouring.nodes, headers, spans, entries, weights)
-    return Tasks(bounds, headers.ravel(), entries), weights
+    dtype = np.uint16 if max(2 * graph.n_variables, top_degree) < 1 << 16 else np.uint32
+    # A row is loaded while the one before is used, and so is one past the last.
+    size = 4 * (int(headers[n_tasks - 1, 1]) + WARP)
+    entries = device.empty((size,), dtype)
+    tasks = Tasks(device.upload(bounds), device.upload(headers[:n_tasks].ravel()), entries)
+    weights = device.empty((size * weighted,), np.float32)
+    order = device.upload((colouring.nodes, firsts[: n_tasks + 1]))
+    device.for_each(_write_entries, WARP * n_tasks, on_device, *order, tasks, weights)
+    return Layout(tasks, bounds, top_degree), weights
 
 
 @Kernel
-def _cut(colouring: Colouring, headers: Any, spans: Any, bounds: Any) -> None:
-    """Write each task's header and its number of nodes, and the bounds of the colours."""
-    task = end = first = np.int64(0)
+def _cut(colouring: Colouring, headers: Any, firsts: Any, bounds: Any) -> None:
+    """Write each task's header and its first among the nodes, and the bounds of the colours."""
+    task = end = np.int64(0)
     for c in range(1, bounds.size):
-        while first < colouring.bounds[c]:
-            degree, team = np.int64(colouring.degrees[first]), 1
+        while firsts[task] < colouring.bounds[c]:
+            degree, team = np.int64(colouring.degrees[firsts[task]]), 1
             while team < WARP and team * _ENTRIES_PER_LANE < degree:
                 team *= 2
             start, end = end, end + WARP * (1 - (-degree // (4 * team)))
             header = headers[task]
             header[0], header[1], header[2], header[3] = start, end, team, degree
-            spans[task] = min(WARP // team, colouring.bounds[c] - first)
-            first += spans[task]
+            firsts[task + 1] = min(firsts[task] + WARP // team, colouring.bounds[c])
             task += 1
         bounds[c] = task
 
 
-@Kernel
-def _write_entries(
-    graph: Couplings, nodes: Any, headers: Any, spans: Any, entries: Any, weights: Any
-) -> None:
-    n_placed = 0
-    for task in range(len(headers)):
-        start, end, team = np.int64(headers[task, 0]), headers[task, 1], headers[task, 2]
-        k, member = 0, 0
-        for head in range(start, start + WARP):
-            # Lanes that are left over repeat the last node, but lead no team.
-            node = nodes[n_placed + min(k, spans[task] - 1)]
-            edge, last = np.int64(graph.starts[node]), np.int64(graph.starts[node + 1])
-            entries[4 * head], entries[4 * head + 1], entries[4 * head + 3] = node, last - edge, 0
-            entries[4 * head + 2] = member == 0 and k < spans[task]
-            edge += member
-            for row in range(head + WARP, end, WARP):
-                for at in range(4 * row, 4 * row + 4):
-                    entries[at] = 2 * node
-                    if edge < last:
-                        entries[at] = 2 * graph.neighbours[edge] + (graph.weights[edge] < 0)
-                        if weights.size:
-                            weights[at] = graph.weights[edge]
-                    edge += team
-            k, member = (k, member + 1) if member + 1 < team else (k + 1, 0)
-        n_placed += spans[task]
+@inline
+def _write_entries(item: int, arguments: tuple[Couplings, Any, Any, Tasks, Any]) -> None:
+    """Write one lane of a task. Lanes that are left over repeat the last node, but lead no team."""
+    graph, nodes, firsts, tasks, weights = arguments
+    task, lane, entries = item // WARP, item % WARP, tasks.entries
+    start, end, team, _ = load_four(tasks.headers, task)
+    head, k, member = start + lane, firsts[task] + lane // team, lane % team
+    node = nodes[min(k, firsts[task + 1] - 1)]
+    edge, last = np.int64(graph.starts[node]), np.int64(graph.starts[node + 1])
+    entries[4 * head], entries[4 * head + 1], entries[4 * head + 3] = node, last - edge, 0
+    entries[4 * head + 2] = member == 0 and k < firsts[task + 1]
+    edge += member
+    for row in range(head + WARP, end, WARP):
+        for at in range(4 * row, 4 * row + 4):
+            weight = graph.weights[edge] if edge < last else 0
+            entries[at] = 2 * (graph.neighbours[edge] if edge < last else node) + (weight < 0)
+            if weights.size:
+                weights[at] = weight
+            edge += team

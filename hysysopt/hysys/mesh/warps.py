@@ -120,3 +120,30 @@ def element(_: Any, vector: Any, index: Any) -> Lowering:
         return chosen
 
     return vector.dtype(vector, types.uint32), emit
+
+
+@intrinsic
+def meet(_: Any, counters: Any, index: Any, goal: Any) -> Lowering:
+    """Add 1 to a counter in global memory, and wait until it reaches ``goal``.
+
+    What was written before by those who added is then visible.
+    """
+    instructions = """{
+        .reg .u32 seen;
+        .reg .pred early;
+        red.release.gpu.add.u32 [$0], 1;
+    look:
+        ld.acquire.gpu.u32 seen, [$0];
+        setp.lt.u32 early, seen, $1;
+        @early bra look;
+    }"""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        data = context.make_array(counters)(context, builder, values[0]).data
+        address = builder.ptrtoint(builder.gep(data, [values[1]]), ir.IntType(64))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32])
+        wait = ir.InlineAsm(kind, " ".join(instructions.split()), "l,r,~{memory}", True)
+        builder.call(wait, [address, values[2]])
+        return context.get_dummy_value()
+
+    return types.none(counters, types.uint32, types.uint32), emit
