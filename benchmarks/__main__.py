@@ -1,15 +1,35 @@
-"""``python -m benchmarks`` prints the tables of docs/benchmarks.md."""
+"""``python -m benchmarks`` prints the tables of the manual."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from benchmarks import constrained, gset, landscape, latency, paper, reading, tuning
+from benchmarks import (
+    constrained,
+    gset,
+    landscape,
+    latency,
+    paper,
+    race,
+    reading,
+    scale,
+    throughput,
+    tuning,
+)
 from benchmarks.report import machine
 
+_ANNEALERS = "dwave-samplers", "openjij", "simulated-bifurcation"
 # Each part, and the packages of its peers.
 PARTS = {
-    "gset": ("dwave-samplers", "openjij"),
+    "gset": _ANNEALERS,
+    "large": (),
+    "pass": (),
+    "race": _ANNEALERS,
+    "kernels": (),
+    "busy": (),
+    "cores": (),
+    "scale": (),
     "latency": (),
     "paper": (),
     "constrained": (),
@@ -20,13 +40,11 @@ PARTS = {
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-@click.option("--graph", "graphs", multiple=True, help="Only this graph. May be repeated.")
-@click.option("--peer-seconds", default=3.0, help="For each peer, graph and sweep count.")
+@click.argument("parts", nargs=-1, required=True, type=click.Choice(PARTS))
+@click.option("--device", default="cpu", type=click.Choice(["cpu", "cuda"]))
+@click.option("--only", multiple=True, help="Only this graph or workload. May be repeated.")
+@click.option("--peer-seconds", default=3.0, help="For each peer, Gset graph and sweep count.")
 @click.option("--jobs", default=1, help="Peers' runs side by side; at most half the cores.")
-@click.option(
-    "--device", default="cpu", help="For the default on the paper's problems, and for tuning."
-)
 @click.option(
     "--data",
     envvar="HYSYSOPT_DATA",
@@ -35,29 +53,35 @@ PARTS = {
 )
 def main(
     parts: tuple[str, ...],
-    graphs: tuple[str, ...],
+    device: str,
+    only: tuple[str, ...],
     peer_seconds: float,
     jobs: int,
-    device: str,
     data: Path | None,
 ) -> None:
-    """Measure these parts, or all of them. A GPU is measured if there is one."""
-    parts = parts or tuple(PARTS)
-    print(machine("numba", *(peer for part in parts for peer in PARTS[part])))
-    if "gset" in parts:
-        gset.main(graphs, peer_seconds, jobs)
-    if "latency" in parts:
-        latency.main()
-    if "paper" in parts:
-        paper.main(data, device)
-    if "constrained" in parts:
-        constrained.main(data)
-    if "landscape" in parts:
-        landscape.main()
-    if "reading" in parts:
-        reading.main()
-    if "tuning" in parts:
-        tuning.main(device)
+    """Measure these parts."""
+    packages = dict.fromkeys(peer for part in parts for peer in PARTS[part])
+    if device == "cpu":
+        packages.pop("simulated-bifurcation", None)
+    print(machine("numba", *packages))
+    measure: dict[str, Callable[[], None]] = {
+        "gset": lambda: gset.tts(only, device, peer_seconds, jobs),
+        "large": lambda: gset.large(only, device),
+        "pass": lambda: gset.one_pass(device),
+        "race": lambda: race.main(only, device, jobs),
+        "kernels": lambda: throughput.kernels(only, device),
+        "busy": lambda: throughput.busy_share(only),
+        "cores": lambda: throughput.scaling(only),
+        "scale": lambda: scale.main(device),
+        "latency": latency.main,
+        "paper": lambda: paper.main(data, device),
+        "constrained": lambda: constrained.main(data),
+        "landscape": landscape.main,
+        "reading": reading.main,
+        "tuning": lambda: tuning.main(device),
+    }
+    for part in parts:
+        measure[part]()
 
 
 if __name__ == "__main__":

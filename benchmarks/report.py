@@ -35,7 +35,17 @@ def machine(*packages: str) -> str:
 def duration(seconds: float) -> str:
     if math.isinf(seconds):
         return "never"
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"
+    if seconds < 1:
+        return f"{seconds * 1000:.{int(seconds < 0.02)}f} ms"
+    return f"{seconds:.{2 * (seconds < 100)}f} s"
+
+
+def times_as(ratio: float) -> str:
+    return f"{ratio:.{int(ratio < 100)}f}x" if 0 < ratio < math.inf else ""
+
+
+def megabytes(n_bytes: float) -> str:
+    return f"{n_bytes / 1e6:,.0f} MB"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -34,14 +34,20 @@ def power_law(n: int, seed: int = 0) -> MaxCut:
     return MaxCut(nx.barabasi_albert_graph(n, 4, seed))
 
 
-def cubic(n: int, seed: int = 0) -> MaxCut:
-    """Return a random 3-regular graph, by pairing ends until no edge is a loop or a repeat."""
+def cubic(n: int, seed: int = 0) -> sp.csr_array:
+    """Return the edges of a random 3-regular graph: ends are paired until the graph is simple."""
     rng = np.random.default_rng(seed)
     while True:
         heads, tails = np.sort(rng.permutation(3 * n).reshape(2, -1) // 3, axis=0)
         edges = sp.csr_array((np.ones(len(heads), int), (heads, tails)), (n, n))
         if edges.nnz == len(heads) and (heads != tails).all():
-            return MaxCut(edges)
+            return edges
+
+
+def sparse_random(n: int, n_edges: int, seed: int = 0) -> sp.csr_array:
+    """Return random edges, of which a few are loops or repeats."""
+    ends = np.sort(np.random.default_rng(seed).integers(n, size=(2, n_edges), dtype=np.int32), 0)
+    return sp.csr_array((np.ones(n_edges, np.int8), ends), (n, n))
 
 
 def _symmetric(matrix: np.ndarray) -> np.ndarray:
@@ -54,5 +60,5 @@ WORKLOADS: dict[str, Callable[[], QuadraticProblem]] = {
     "integers-7000": partial(dense_integers, 7000),
     "reals-2500": partial(dense_reals, 2500),
     "power-law-100k": partial(power_law, 100_000),
-    "cubic-1M": partial(cubic, 1_000_000),
+    "cubic-1M": lambda: MaxCut(cubic(1_000_000)),
 }

@@ -7,7 +7,6 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from cuda.core import Stream
 from numba import cuda
 from numba.cuda.cudadrv.driver import host_to_device
 from numpy.typing import DTypeLike, NDArray
@@ -15,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from hysysopt.core.clock import Clock
 from hysysopt.core.compiling import Kernel, cache_on_disk
 from hysysopt.core.cpu import Device
+from hysysopt.core.queues import Queue
 
 WARP = 32
 LARGEST_BLOCK = 1024
@@ -47,8 +47,8 @@ class Gpu(Device):
         self.name = f"cuda:{index}"
         self._context = ExitStack()
         self._context.enter_context(cuda.gpus[index])
-        self._stream = cuda.stream()
-        self._launch_stream = Stream.from_handle(self._stream.handle)
+        self._queue = Queue.take(index)
+        self._stream = self._queue.stream
         self.n_multiprocessors: int = cuda.get_current_device().MULTIPROCESSOR_COUNT
 
     @property
@@ -56,7 +56,7 @@ class Gpu(Device):
         return self.n_multiprocessors * _ITEMS_PER_BLOCK
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
-        return cuda.device_array(shape, dtype, stream=self._stream)
+        return self._queue.empty(shape, np.dtype(dtype))
 
     def private_rows(self, shape: tuple[int, int], dtype: DTypeLike) -> Any:
         # Column by column, so that the threads of a warp touch neighbouring addresses.
@@ -94,7 +94,7 @@ class Gpu(Device):
     ) -> None:
         """Start a kernel, after the work started so far."""
         # Past numba's dispatcher, which would work out the arguments' types again.
-        compiled, stream = kernel.specialise(arguments), self._launch_stream
+        compiled, stream = kernel.specialise(arguments), self._queue.launch_stream
         compiled.launch(arguments, (blocks, 1, 1), (threads, 1, 1), stream, shared_bytes)
 
     def wait(self) -> None:
@@ -107,6 +107,7 @@ class Gpu(Device):
         with self._context:
             super().__exit__(*exception)
             self.wait()
+            self._queue.release()
 
 
 @cache

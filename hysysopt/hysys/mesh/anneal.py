@@ -89,38 +89,40 @@ class AnnealMesh:
             self._n_planned = 0
             return Turn(0, 0, ROUND_SECONDS)
         row.hurry(int(in_time))
-        scored_after = min(row.left, self._selection.sweeps_to_go)
-        sweeps = min(scored_after, max(int(self._pace.units_in(self._round_seconds)), 1))
+        sweeps = min(row.left, max(int(self._pace.units_in(self._round_seconds)), 1))
         if self._has_members and self._awaits_members and row.until_entry > 0:
             sweeps = min(sweeps, row.until_entry)
         self._n_planned = sweeps
-        return Turn(
-            evaluations=row.n_replicas * (self._n * sweeps + (sweeps == scored_after)),
-            reserved=row.n_replicas * (self._n * row.left + self._selection.most_to_come + 1),
-            seconds=sweeps * self._pace.seconds,
-        )
+
+        def evaluations(n_sweeps: int) -> int:
+            n_scores = len(self._selection.stops(n_sweeps)) + (n_sweeps == row.left)
+            return row.n_replicas * (self._n * n_sweeps + n_scores)
+
+        return Turn(evaluations(sweeps), evaluations(row.left), sweeps * self._pace.seconds)
 
     def start(self) -> None:
-        if row := self._row:
-            self._started = self._device.clock()
-            stretch = row.advance(self._n_planned, new_key(self._rng))
-            self._selection.sweeps_to_go -= self._n_planned
-            state, costs = self._packs.holding(row.n_replicas)
-            goes_on = row.left and self._selection.sweeps_to_go
-            self._sweeper.start(state, stretch, None if goes_on else costs, rough=row.left > 0)
+        if not (row := self._row):
+            return
+        self._started, done = self._device.clock(), 0
+        state, costs = self._packs.holding(row.n_replicas)
+        for stop in self._selection.stops(self._n_planned):
+            stretch, done = row.advance(stop - done, new_key(self._rng)), stop
+            self._sweeper.start(state, stretch, costs, rough=True)
+            self._packs.select(row.n_replicas, self._selection.free)
+        if done < self._n_planned:
+            stretch = row.advance(self._n_planned - done, new_key(self._rng))
+            self._sweeper.start(state, stretch, None if row.left else costs)
 
     def wait(self) -> Harvest | None:
         if not (row := self._row):
             return None
         self._device.wait()
-        finished, harvest = self._device.clock(), None
-        if not row.left:
-            self._row, harvest = None, self._harvest(row.n_replicas)
-        else:
+        finished = self._device.clock()
+        if row.left:
             if self._timed:
                 self._pace.record(self._n_planned, finished - self._started)
-            if not self._selection.sweeps_to_go:
-                self._packs.copy(*self._selection.select(self._packs.costs(row.n_replicas)))
+            return None
+        self._row, harvest = None, self._harvest(row.n_replicas)
         self.transfer_seconds += self._device.clock() - finished
         return harvest
 

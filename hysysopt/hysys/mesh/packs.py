@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy import uint32
+from numpy import int64, uint32, uint64
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
@@ -24,6 +24,7 @@ class Packs:
         self._n_words, self._per_word = -(-width // 32), min(width, 32)
         self._state = device.empty((n_packs, (n_variables + 1) * self._n_words), np.uint32)
         self._costs = device.empty((n_packs, width), np.float64)
+        self._ranking = device.empty((2, n_packs * width), np.int32)
 
     def holding(self, n_replicas: int) -> tuple[Any, Any]:
         """Return the state and the costs of the packs that the first replicas are in."""
@@ -46,14 +47,20 @@ class Packs:
             _overwrite, count * self._n_variables, self._state, layout, words, n_replicas
         )
 
-    def copy(self, sources: NDArray[np.intp], targets: NDArray[np.intp]) -> None:
-        """Overwrite some replicas with others, none of which is overwritten itself."""
-        order = np.argsort(targets)
-        pairs = self._places(np.column_stack([sources[order], targets[order]]))
-        firsts = np.flatnonzero(np.diff(pairs[:, 1] >> 5, prepend=-1, append=-1))
-        count = (len(firsts) - 1) * n_words(self._n_variables)
-        pairs, firsts = self._device.upload((pairs, firsts))
-        self._device.for_each(_copy, count, self._state, self._n_words, pairs, firsts)
+    def select(self, n_replicas: int, free: range) -> None:
+        """Start to overwrite the worst quarter of a group with its best, as they were last scored.
+
+        The groups are the replicas before ``free`` and those after it. The host takes no part, so
+        the device need not wait for it.
+        """
+        device, groups = self._device, (free.start, free.stop, n_replicas)
+        state, costs = self.holding(n_replicas)
+        device.for_each(_rank, costs.size, costs.ravel(), groups, self._ranking)
+        # On a GPU, short spans let the threads of a warp share cache lines.
+        span = 32 if device.name == "cpu" else 4
+        layout = self._n_words, self._per_word, span, -(-self._n_variables // span)
+        count = len(state) * layout[3] * self._n_words
+        device.for_each(_copy, count, state, layout, self._ranking)
 
     def costs(self, n_replicas: int) -> NDArray[np.float64]:
         """Return the costs of the first replicas, as they were last scored."""
@@ -63,13 +70,10 @@ class Packs:
         """Return the solutions in these replicas."""
         device = self._device
         bits = device.empty((len(replicas), n_words(self._n_variables)), np.uint32)
-        chosen = device.upload(self._places(replicas))
+        # Their places among the bits of all of a node's words.
+        chosen = device.upload(32 * (replicas // self._per_word) + replicas % self._per_word)
         device.for_each(_transpose, bits.size, self._state, self._n_words, chosen, bits)
         return device.download(bits)
-
-    def _places(self, replicas: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Return where replicas are among the bits of all of a node's words."""
-        return 32 * (replicas // self._per_word) + replicas % self._per_word
 
 
 @inline
@@ -90,19 +94,49 @@ def _overwrite(item: int, arguments: tuple[Any, tuple[int, int], Any, int]) -> N
 
 
 @inline
-def _copy(item: int, arguments: tuple[Any, int, Any, Any]) -> None:
-    """Make the copies into one word's replicas, for 32 nodes. No other item writes these words."""
-    state, n_words, pairs, firsts = arguments
-    first, word = 32 * n_words * (item // (firsts.size - 1)), item % (firsts.size - 1)
-    n_nodes, words = min(32, (state.shape[1] - first) // n_words), uint32(n_words)
-    for k in range(firsts[word], firsts[word + 1]):
-        source, target = uint32(pairs[k, 0] >> 5), uint32(pairs[k, 1] >> 5)
-        origin, home = state[source // words], state[target // words]
-        start, shift = first + source % words, pairs[k, 0] & 31
-        end, lane = first + target % words, pairs[k, 1] & 31
-        for node in range(n_nodes):
-            copied, place = origin[uint32(start + node * n_words)], uint32(end + node * n_words)
+def _rank(replica: int, arguments: tuple[Any, tuple[int, int, int], Any]) -> None:
+    """Enter a replica in row 0 at its rank, and in row 1 the rank to replace it with, or -1."""
+    costs, (first_free, end_free, n_replicas), ranking = arguments
+    ranking[1, replica] = -1
+    if first_free <= replica < end_free or replica >= n_replicas:
+        return
+    first, end = (0, first_free) if replica < first_free else (end_free, n_replicas)
+    own, n_better = costs[replica], 0
+    for other in range(first, end):
+        cost = costs[uint64(other)]
+        n_better += (cost < own) | ((cost == own) & (other < replica))
+    ranking[0, first + n_better] = replica
+    if end - first - n_better <= (end - first) // 4:
+        ranking[1, replica] = end - 1 - n_better
+
+
+@inline
+def _copy(item: int, arguments: tuple[Any, tuple[int, int, int, int], Any]) -> None:
+    """Make the copies into one word's replicas, for a span of nodes. No other item writes there."""
+    state, (n_words, per_word, span, n_spans), ranking = arguments
+    stretch, word = _divide(item, n_words)
+    pack, which = _divide(stretch, n_spans)
+    home, first = state[pack], span * n_words * which
+    n_nodes = min(span, _divide(state.shape[1] - first, n_words)[0])
+    for lane in range(per_word):
+        rank = ranking[1, uint64((pack * n_words + word) * per_word + lane)]
+        if rank < 0:
+            continue
+        group, shift = _divide(ranking[0, uint64(rank)], per_word)
+        its_pack, its_word = _divide(group, n_words)
+        origin = state[its_pack]
+        for k in range(n_nodes):
+            node = first + k * n_words
+            place = uint64(node + word)
+            copied = origin[uint64(node + its_word)]
             home[place] = home[place] & ~(1 << lane) | (copied >> shift & 1) << lane
+
+
+@inline
+def _divide(dividend: int, divisor: int) -> tuple[int64, int64]:
+    """``divmod`` in 32 bits, which is several times faster."""
+    quotient = int64(uint32(dividend) // uint32(divisor))
+    return quotient, dividend - quotient * divisor
 
 
 @inline

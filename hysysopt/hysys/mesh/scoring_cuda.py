@@ -23,14 +23,12 @@ class Scorer:
     def __init__(self, graph: Couplings, unit: float, device: Gpu) -> None:
         """A weight of 1 stands for ``unit``."""
         self._graph, self._unit, self._device = graph, unit, device
-        self._parts: Any = None
+        self._parts = device.empty((device.n_multiprocessors, WARP), np.float64)
 
     def start(self, state: Any, costs: Any) -> None:
         """Start to write ``costs`` (pack, replica)."""
         device, n_packs = self._device, len(state)
         n_parts = max(device.n_multiprocessors // n_packs, 1)
-        if n_parts > 1 and self._parts is None:
-            self._parts = device.empty((device.n_multiprocessors, WARP), np.float64)
         sums = self._parts if n_parts > 1 else costs
         arguments = state, self._graph, self._unit, n_parts, sums
         device.launch(_score, n_packs * n_parts, LARGEST_BLOCK, arguments)

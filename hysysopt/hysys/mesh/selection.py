@@ -8,12 +8,11 @@ left free, since crossover needs mates that differ.
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.core.search import UNLIMITED
 from hysysopt.hysys.bank import best_first
 from hysysopt.hysys.mesh.base import Pace
 from hysysopt.hysys.rows import Row
 
-_FREE_SHARE, _REPLACED_SHARE, _SMALLEST_GROUP = 0.25, 0.25, 8
+_FREE_SHARE, _SMALLEST_GROUP = 0.25, 8
 # Selections are far enough apart to cost little.
 _MOST_SELECTIONS, _FEWEST_SWEEPS, _FEWEST_SECONDS = 64, 24, 4e-3
 # Outside the free group replicas are good but alike, and get this share of a row's output.
@@ -21,43 +20,27 @@ _ALIKE = 0.05
 
 
 class Selection:
-    """The replicas of one row in three groups, and when they next compete within these.
+    """The replicas of one row in three groups, and when they compete within these.
 
     The migrants come first. They would crowd out any new valley that is not yet as deep as theirs.
     """
 
     def __init__(self, row: Row, n_migrants: int, pace: Pace) -> None:
-        self._row, self._pace = row, pace
+        self._row = row
         end = n_migrants + int(_FREE_SHARE * row.n_replicas)
         end = end if row.n_replicas - end >= _SMALLEST_GROUP else row.n_replicas
-        self.migrants, self._free = range(n_migrants), range(n_migrants, end)
+        self.migrants, self.free = range(n_migrants), range(n_migrants, end)
         self._selected = range(end, row.n_replicas)
-        self.sweeps_to_go = self._interval()
+        in_time = int(pace.units_in(_FEWEST_SECONDS))
+        self._interval = max(row.length // _MOST_SELECTIONS, _FEWEST_SWEEPS, in_time)
 
-    @property
-    def most_to_come(self) -> int:
-        """A bound on the selections in the rest of the row."""
-        return self._row.left // _FEWEST_SWEEPS + 1 if self.sweeps_to_go < self._row.left else 0
-
-    def select(self, costs: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Return the replicas to copy and those that they replace, and set the next time."""
-        sources, targets = [], []
-        for group in self.migrants, self._selected:
-            if count := int(_REPLACED_SHARE * len(group)):
-                own = costs[group.start : group.stop]
-                order = group.start + np.argpartition(own, (count, len(group) - count))
-                sources.append(order[:count])
-                targets.append(order[-count:])
-        self.sweeps_to_go = self._interval()
-        return np.concatenate(sources), np.concatenate(targets)
+    def stops(self, n_sweeps: int) -> range:
+        """Return after how many of the row's next sweeps there is a selection."""
+        warm = self._row.length - self._row.done if self._selected else 0
+        return range((warm - 1) % self._interval + 1, min(n_sweeps + 1, warm), self._interval)
 
     def output(self, ranks: NDArray[np.float64], size: int) -> NDArray[np.intp]:
         """Return the best of each group: ``size`` of the free replicas, and a few of the others."""
         few = int(_ALIKE * size) + 1
-        counts = (self._free, size), (self._selected, few), (self.migrants, few)
+        counts = (self.free, size), (self._selected, few), (self.migrants, few)
         return np.concatenate([g.start + best_first(ranks[g.start : g.stop], k) for g, k in counts])
-
-    def _interval(self) -> int:
-        row, in_time = self._row, int(self._pace.units_in(_FEWEST_SECONDS))
-        sweeps = max(row.length // _MOST_SELECTIONS, _FEWEST_SWEEPS, in_time)
-        return sweeps if self._selected and row.done + sweeps < row.length else UNLIMITED

@@ -81,10 +81,7 @@ class CudaSweeper:
         n_blocks = device.n_multiprocessors
         if self._shared_bytes:
             n_blocks *= max(min(_BUSY_WARPS // self._n_warps, _MOST_BLOCKS), 1)
-        # A kernel in shared memory never reads these.
-        self._meetings = program.layout.tasks.bounds
-        if not self._shared_bytes:
-            self._meetings = device.empty((n_blocks,), np.uint32)
+        self._meetings = device.empty((n_blocks,), np.uint32)
         self.n_packs = n_blocks // self._crew
         barrier = _GRID_BARRIER_SECONDS if self._crew > 1 else _BLOCK_BARRIER_SECONDS
         self.seconds_per_sweep = n_colours * barrier + work / self._crew

@@ -32,10 +32,10 @@ class Replicas:
         self.packs = Packs(n_packs, graph.n_variables, sweeper.width, device)
         self.packs.randomise(n_replicas, np.uint32(5))
 
-    def sweep(self, n_sweeps, *, warm, key=0):
+    def sweep(self, n_sweeps, *, warm, key=0, rough=False):
         stretch = Row(self.n_replicas, 1, n_sweeps * warm).advance(n_sweeps, np.uint32(key))
         state, costs = self.packs.holding(self.n_replicas)
-        self.sweeper.start(state, stretch, costs)
+        self.sweeper.start(state, stretch, costs, rough=rough)
         self.device.wait()
 
     def x(self):
@@ -205,6 +205,28 @@ def test_writing_changes_only_the_first_replicas(n, width, opened):
     expected[:290] = solutions[np.arange(290) % 32 % 5]
     packs.write(pack(solutions), 290)
     np.testing.assert_array_equal(unpack(packs.read(np.arange(768)), n), expected)
+
+
+@pytest.mark.parametrize(("n", "width"), [(1, 256), (31, 32), (32, 1), (70, 4), (70, 256)])
+def test_selection_copies_the_best_of_each_group_over_its_worst(n, width, opened):
+    packs = Packs(768 // width, n, width, opened)
+    packs.randomise(768, np.uint32(0))
+    costs = np.random.default_rng(n).integers(50, size=768).astype(float)
+    packs._costs = opened.upload(costs.reshape(-1, width))
+    expected = unpack(packs.read(np.arange(768)), n)
+    for group in np.arange(101), np.arange(300, 700):
+        order = group[np.argsort(costs[group], kind="stable")]
+        expected[order[::-1][: len(group) // 4]] = expected[order[: len(group) // 4]]
+    packs.select(700, free=range(101, 300))
+    np.testing.assert_array_equal(unpack(packs.read(np.arange(768)), n), expected)
+
+
+@pytest.mark.parametrize("weights", ["integers", "reals"])
+def test_rough_costs_follow_the_exact_ones(weights, opened):
+    graph = kinds.random_problem("qubo", weights, 150, seed=0, density=1).couplings
+    replicas = Replicas("fields", graph, abs(graph.weights).max(), 64, opened)
+    replicas.sweep(2, warm=True, rough=True)
+    assert np.corrcoef(replicas.costs(), naive.cost(graph, replicas.x()))[0, 1] > 0.9999
 
 
 def test_no_edge_joins_two_nodes_of_one_colour():

@@ -1,0 +1,66 @@
+"""CUDA streams and small allocations, kept from one fit for the next.
+
+Asking the driver for them would take longer than solving a small graph.
+"""
+
+import math
+from collections import defaultdict
+from typing import Any, Self
+
+import numpy as np
+from cuda.core import Stream
+from numba import cuda
+from numba.cuda.cudadrv.devicearray import DeviceNDArray
+from numba.cuda.cudadrv.driver import AutoFreePointer
+
+# Larger arrays go back to the driver, for other users of the GPU.
+_LARGEST_KEPT = 1 << 22
+_idle: defaultdict[int, list[Any]] = defaultdict(list)
+
+
+class Queue:
+    """A stream, which serves one fit at a time, and the memory that its arrays have left.
+
+    That memory is safe to use again at once, since the stream does its work in order.
+    """
+
+    def __init__(self, index: int) -> None:
+        self._index, self._context = index, cuda.current_context()
+        self.stream = cuda.stream()
+        self.launch_stream = Stream.from_handle(self.stream.handle)
+        self._spare: defaultdict[int, list[Any]] = defaultdict(list)
+        # An array and its slices count references to these, but do not keep them alive.
+        self._lent: dict[int, AutoFreePointer] = {}
+
+    @classmethod
+    def take(cls, index: int) -> Self:
+        """Return a queue that no fit is using, on the GPU that is current."""
+        try:
+            return _idle[index].pop()
+        except IndexError:
+            return cls(index)
+
+    def release(self) -> None:
+        """Leave the queue to a later fit."""
+        _idle[self._index].append(self)
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        """Return an uninitialised array."""
+        n_bytes = int(math.prod(shape)) * dtype.itemsize
+        memory = self._lend(n_bytes) if 0 < n_bytes <= _LARGEST_KEPT else None
+        strides = [dtype.itemsize * math.prod(shape[k + 1 :]) for k in range(len(shape))]
+        return DeviceNDArray(shape, tuple(map(int, strides)), dtype, self.stream, memory)
+
+    def _lend(self, n_bytes: int) -> Any:
+        size = 1 << (n_bytes - 1).bit_length()
+        spare = self._spare[size]
+        block = spare.pop() if spare else self._context.memalloc(size)
+        address = block.device_pointer_value
+
+        def take_back() -> None:
+            del self._lent[address]
+            spare.append(block)
+
+        pointer = AutoFreePointer(self._context, block.device_pointer, n_bytes, finalizer=take_back)
+        self._lent[address] = pointer
+        return pointer.own()
