@@ -39,7 +39,14 @@ def kernels(names: tuple[str, ...], device: str) -> None:
         with open_device(device, 1, Clock()) as opened:
             kernel, n_replicas, speed, operations = _anneal(problem.couplings, opened)
             share = f"{speed * operations / _peak_operations(opened):.0%}"
-        return [name, kernel, n_replicas, f"{speed:,.1f}", share, *_memory(problem, setup)]
+        return [
+            name,
+            kernel,
+            n_replicas,
+            f"{speed:,.{2 * (speed < 100)}f}",
+            share,
+            *_memory(problem, setup),
+        ]
 
     header = "problem", "kernel", "replicas", "updates a ns", "of the limit", "host memory"
     header += ("GPU in use",) * (device != "cpu")
@@ -67,7 +74,7 @@ def scaling(names: tuple[str, ...]) -> None:
 
     def row(name: str) -> list[Any]:
         problem = _load(name)
-        optimizer = warmed_up(problem, "one core").set_params(time_limit=1)
+        optimizer = warmed_up(problem, "one core").set_params(time_limit=2)
 
         def speed(n_threads: int) -> float:
             result = optimizer.set_params(n_threads=n_threads).fit(problem).result_
@@ -142,10 +149,11 @@ def _peak_of_a_core() -> float:
 
 @Kernel
 def _multiply(numbers: Any, factor: np.float32, n_steps: int) -> None:
-    vector = vectors.load(numbers, 0, 96)
+    a, b = vectors.load(numbers, 0, 64), vectors.load(numbers, 64, 32)
     for _ in range(n_steps):
-        vector = vectors.scaled(vector, factor)
-    vectors.store(numbers, 0, vector)
+        a, b = vectors.scaled(a, factor), vectors.scaled(b, factor)
+    vectors.store(numbers, 0, a)
+    vectors.store(numbers, 64, b)
 
 
 def _memory(problem: Any, setup: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
@@ -74,13 +75,9 @@ class Device:
 
     def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
         """Start ``body(item, arguments)`` for each item below ``count``, in any order."""
-        self.wait()
-        kernel = _loop_over(body)
         parts = min(_PARTS_PER_THREAD * self.n_threads if self.n_threads > 1 else 1, count)
-        self._workers = [
-            self.host.submit(kernel, count * k // parts, count * (k + 1) // parts, arguments)
-            for k in range(parts)
-        ]
+        calls = [(count * k // parts, count * (k + 1) // parts, arguments) for k in range(parts)]
+        self.interleave(starmap(_loop_over(body), [call]) for call in calls)
 
     def interleave(self, jobs: Iterable[Iterator[Any]]) -> None:
         """Start jobs, each an iterator that does a slice of its work for every item it gives.

@@ -34,6 +34,8 @@ _PATIENT_SECONDS = 2.0
 _TAIL_SHARE = 0.02
 # No row or round is so short that most of its time would go to the host's work around it.
 _ROW_SECONDS, _LOADS_PER_ROW, _LONGEST_ROUND = 1e-3, 2, 0.1
+# The least time between two selections, at which all of the CPU's threads must meet.
+_SELECTION_SECONDS, _MEETING_SECONDS_PER_THREAD = 4e-3, 2.5e-3
 
 
 class AnnealMesh:
@@ -64,7 +66,9 @@ class AnnealMesh:
         self._packs = Packs(-(-self.n_replicas // width), n, width, device)
         self._pace = Pace(sweeper.seconds_per_sweep)
         around = min(_ROW_SECONDS + _LOADS_PER_ROW * load_seconds, _LONGEST_ROUND)
-        self._round_seconds = min(max(ROUND_SECONDS, 2 * around), _LONGEST_ROUND)
+        meeting = _MEETING_SECONDS_PER_THREAD * device.n_threads * (device.name == "cpu")
+        self._round_seconds = min(max(ROUND_SECONDS, 2 * around, meeting), _LONGEST_ROUND)
+        self._selection_seconds = max(_SELECTION_SECONDS, meeting)
         self._lengths = Lengths(settings, self._n_columns, self._pace.units_in(around))
         self._row: Row | None = None
         self._has_members = self._awaits_members = False
@@ -138,7 +142,8 @@ class AnnealMesh:
         tail = int(_TAIL_SHARE * length)
         row = Row(n_replicas, self._n_columns, length - tail, QUENCH + tail)
         n_migrants = min(self._settings.n_migrants(n_replicas), n_replicas - 1)
-        self._selection: Selection = Selection(row, n_migrants, self._pace)
+        apart = int(self._pace.units_in(self._selection_seconds))
+        self._selection: Selection = Selection(row, n_migrants, apart)
         self._awaits_members = n_migrants > 0
         self._packs.randomise(n_replicas, new_key(self._rng))
         return row

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy import int64, uint32, uint64
+from numpy import uint32, uint64
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
@@ -56,11 +56,11 @@ class Packs:
         device, groups = self._device, (free.start, free.stop, n_replicas)
         state, costs = self.holding(n_replicas)
         device.for_each(_rank, costs.size, costs.ravel(), groups, self._ranking)
-        # On a GPU, short spans let the threads of a warp share cache lines.
-        span = 32 if device.name == "cpu" else 4
-        layout = self._n_words, self._per_word, span, -(-self._n_variables // span)
-        count = len(state) * layout[3] * self._n_words
-        device.for_each(_copy, count, state, layout, self._ranking)
+        # A CPU's threads must not share cache lines, and those of a GPU's warp should.
+        span, n_own = (32, len(state)) if device.name == "cpu" else (4, 1)
+        n_spans, log_width = -(-self._n_variables // span), costs.shape[1].bit_length() - 1
+        layout = self._n_variables, self._n_words, log_width, span, n_spans, n_own
+        device.for_each(_copy, len(state) // n_own * n_spans, state, layout, self._ranking)
 
     def costs(self, n_replicas: int) -> NDArray[np.float64]:
         """Return the costs of the first replicas, as they were last scored."""
@@ -111,32 +111,26 @@ def _rank(replica: int, arguments: tuple[Any, tuple[int, int, int], Any]) -> Non
 
 
 @inline
-def _copy(item: int, arguments: tuple[Any, tuple[int, int, int, int], Any]) -> None:
-    """Make the copies into one word's replicas, for a span of nodes. No other item writes there."""
-    state, (n_words, per_word, span, n_spans), ranking = arguments
-    stretch, word = _divide(item, n_words)
-    pack, which = _divide(stretch, n_spans)
-    home, first = state[pack], span * n_words * which
-    n_nodes = min(span, _divide(state.shape[1] - first, n_words)[0])
-    for lane in range(per_word):
-        rank = ranking[1, uint64((pack * n_words + word) * per_word + lane)]
-        if rank < 0:
-            continue
-        group, shift = _divide(ranking[0, uint64(rank)], per_word)
-        its_pack, its_word = _divide(group, n_words)
-        origin = state[its_pack]
-        for k in range(n_nodes):
-            node = first + k * n_words
-            place = uint64(node + word)
-            copied = origin[uint64(node + its_word)]
-            home[place] = home[place] & ~(1 << lane) | (copied >> shift & 1) << lane
+def _copy(item: int, arguments: tuple[Any, tuple[int, ...], Any]) -> None:
+    """Make the copies into ``n_own`` packs for a span of nodes. No other item writes there."""
+    state, (n, n_words, log_width, span, n_spans, n_own), ranking = arguments
+    first, start = item // n_spans * n_own, item % n_spans * span
+    for target in range(first << log_width, (first + n_own) << log_width):
+        rank = ranking[1, uint64(target)]
+        if rank >= 0:
+            home, word, lane = _locate(state, target, log_width)
+            origin, its_word, its_lane = _locate(state, ranking[0, uint64(rank)], log_width)
+            for node in range(start, min(start + span, n)):
+                place = uint64(node * n_words + word)
+                copied = origin[uint64(node * n_words + its_word)] >> its_lane & 1
+                home[place] = home[place] & ~(1 << lane) | copied << lane
 
 
 @inline
-def _divide(dividend: int, divisor: int) -> tuple[int64, int64]:
-    """``divmod`` in 32 bits, which is several times faster."""
-    quotient = int64(uint32(dividend) // uint32(divisor))
-    return quotient, dividend - quotient * divisor
+def _locate(state: Any, replica: int, log_width: int) -> tuple[Any, int, int]:
+    """Return a replica's pack, its word among a node's, and its bit."""
+    within = replica & ((1 << log_width) - 1)
+    return state[uint64(replica >> log_width)], within >> 5, within & 31
 
 
 @inline

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.hysys.bank import best_first
-from hysysopt.hysys.mesh.base import Pace
 from hysysopt.hysys.rows import Row
 
 _FREE_SHARE, _SMALLEST_GROUP = 0.25, 8
 # Selections are far enough apart to cost little.
-_MOST_SELECTIONS, _FEWEST_SWEEPS, _FEWEST_SECONDS = 64, 24, 4e-3
+_MOST_SELECTIONS, _FEWEST_SWEEPS = 64, 24
 # Outside the free group replicas are good but alike, and get this share of a row's output.
 _ALIKE = 0.05
 
@@ -25,14 +24,13 @@ class Selection:
     The migrants come first. They would crowd out any new valley that is not yet as deep as theirs.
     """
 
-    def __init__(self, row: Row, n_migrants: int, pace: Pace) -> None:
+    def __init__(self, row: Row, n_migrants: int, fewest_sweeps: int) -> None:
         self._row = row
         end = n_migrants + int(_FREE_SHARE * row.n_replicas)
         end = end if row.n_replicas - end >= _SMALLEST_GROUP else row.n_replicas
         self.migrants, self.free = range(n_migrants), range(n_migrants, end)
         self._selected = range(end, row.n_replicas)
-        in_time = int(pace.units_in(_FEWEST_SECONDS))
-        self._interval = max(row.length // _MOST_SELECTIONS, _FEWEST_SWEEPS, in_time)
+        self._interval = max(row.length // _MOST_SELECTIONS, _FEWEST_SWEEPS, fewest_sweeps)
 
     def stops(self, n_sweeps: int) -> range:
         """Return after how many of the row's next sweeps there is a selection."""

@@ -69,22 +69,16 @@ class CpuSweeper:
         self.seconds_per_sweep = program.seconds_per_sweep
 
     def start(self, state: Any, stretch: Stretch, costs: Any, *, rough: bool = False) -> None:
-        self._device.interleave(
-            self._job(state[pack], pack, stretch, None if costs is None else costs[pack], rough)
-            for pack in range(len(state))
-        )
-
-    def _job(
-        self, state: Any, pack: int, stretch: Stretch, costs: Any, rough: bool
-    ) -> Iterator[None]:
-        kernel, tables = self._program.kernel, self._program.tables
+        program = self._program
         n_sweeps, stride = int(stretch.n_steps), int(_SLICE_SECONDS / self.seconds_per_sweep) + 1
-        for first in range(0, n_sweeps, stride):
-            kernel(state, tables, stretch, pack, first, min(first + stride, n_sweeps))
-            yield
-        if costs is None:
-            return
-        if rough and self._program.rough_score:
-            self._program.rough_score(pack, costs)
-        else:
-            self._program.score(state, costs)
+
+        def job(pack: int) -> Iterator[None]:
+            for first in range(0, n_sweeps, stride):
+                last = min(first + stride, n_sweeps)
+                yield program.kernel(state[pack], program.tables, stretch, pack, first, last)
+            if costs is not None and rough and program.rough_score:
+                program.rough_score(pack, costs[pack])
+            elif costs is not None:
+                program.score(state[pack], costs[pack])
+
+        self._device.interleave(map(job, range(len(state))))

@@ -28,8 +28,8 @@ _BUSY_WARPS, _MOST_BLOCKS = 28, 3
 _BLOCK_BARRIER_SECONDS, _GRID_BARRIER_SECONDS = 0.5e-6, 4e-6
 # A warp's wait for a row of neighbours that are not in the multiprocessor's cache.
 _UNCACHED_ROW_SECONDS = 2e-6
-# A crew grows until its work on a colour takes this many times as long as the barrier.
-_WORK_PER_BARRIER = 2
+# A crew grows until its work on a colour takes this share of the barrier's time.
+_WORK_PER_BARRIER = 0.5
 
 
 class Share(NamedTuple):

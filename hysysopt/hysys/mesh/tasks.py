@@ -17,7 +17,7 @@ from hysysopt.hysys.mesh.warps import load_four
 from hysysopt.problems.couplings import Couplings
 
 # A team is as large as keeps each lane within this. Smaller shares lose more in adding up.
-_ENTRIES_PER_LANE = 24
+_ENTRIES_PER_LANE = 12
 
 
 class Tasks(NamedTuple):
