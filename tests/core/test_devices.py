@@ -4,6 +4,7 @@ import pytest
 
 from hysysopt import HySySOptimizer, MaxCut
 from hysysopt.core import devices
+from hysysopt.core.clock import Clock
 from hysysopt.datasets import load_gset
 
 PETERSEN = MaxCut(nx.petersen_graph())
@@ -49,3 +50,15 @@ def test_auto_takes_the_gpu_only_where_it_pays():
     assert HySySOptimizer().fit(load_gset("G11")).result_.device == "cuda:0"
     assert HySySOptimizer(max_evaluations=1e6).fit(load_gset("G11")).result_.device == "cpu"
     assert HySySOptimizer().fit(PETERSEN).result_.device == "cpu"
+
+
+@pytest.mark.gpu
+def test_gpu_memory_is_used_again_only_when_no_slice_holds_it():
+    with devices.open_device("cuda", 1, Clock()) as gpu:
+        tail = gpu.upload(np.arange(1000))[500:]
+        other = gpu.upload(np.zeros(1000, int))
+        np.testing.assert_array_equal(gpu.download(tail), np.arange(500, 1000))
+        address = other.device_ctypes_pointer.value
+        del other
+    with devices.open_device("cuda", 1, Clock()) as gpu:
+        assert gpu.empty((999,), int).device_ctypes_pointer.value == address

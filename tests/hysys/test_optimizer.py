@@ -1,6 +1,7 @@
 """Whole searches: what they reach, and that each parameter takes part."""
 
 import threading
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -9,9 +10,12 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 from hysysopt import QUBO, HySySOptimizer, MaxCut, MicroGAOptimizer, SNSOptimizer
+from hysysopt.core.devices import Device
 from hysysopt.datasets import load_gset, make_maxsat
 from hysysopt.hysys.mesh.anneal import AnnealMesh
+from hysysopt.hysys.micro_ga.blocks import BlockCrossover
 from hysysopt.hysys.micro_ga.driver import MicroGA
+from hysysopt.problems.moves import unpack
 from tests import kinds
 
 G14 = load_gset("G14")
@@ -85,6 +89,62 @@ def test_the_micro_ga_works_on_its_own_thread_while_the_mesh_runs(device, monkey
     monkeypatch.setattr(AnnealMesh, "wait", meets(AnnealMesh.wait))
     HySySOptimizer(max_evaluations=1e7, device=device, n_threads=2).fit(G14)
     assert len(threads) > 1
+
+
+@pytest.mark.parametrize(
+    ("weights", "scattered"), [("signs", False), ("reals", False), ("signs", True)]
+)
+def test_the_mesh_shrinks_to_the_memory_that_is_free(weights, scattered, monkeypatch):
+    rng, n = np.random.default_rng(0), 100_000
+    order = rng.permutation(n) if scattered else np.arange(n)
+    ends = np.sort([order[1:], order[:-1]], axis=0)
+    path = MaxCut(sp.coo_array((kinds.WEIGHTS[weights](rng, n - 1), ends), (n, n)))
+    optimizer = HySySOptimizer(device="cpu", n_threads=64, n_columns=1, callback=lambda _: True)
+
+    def peak(free):
+        monkeypatch.setattr(Device, "_free_memory", lambda self: free)
+        tracemalloc.start()
+        try:
+            assert optimizer.fit(path).result_.n_evaluations > n
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    optimizer.fit(path)
+    assert peak(free=1 << 21) < peak(free=1 << 34) - 60 * 4 * n
+
+
+def test_scouts_find_regions_that_the_members_lack(monkeypatch):
+    optimizer = HySySOptimizer(max_evaluations=3e9, device="cpu", n_threads=2, random_state=0)
+    graph, finds, hear = load_gset("G57"), [], BlockCrossover._hear_scouts
+
+    def listen(crossover):
+        hear(crossover)
+        finds[:] = crossover._finds
+
+    monkeypatch.setattr(BlockCrossover, "_hear_scouts", listen)
+    trace = optimizer.fit(graph).result_.trace
+    values = graph.evaluate(unpack(np.array(finds), graph.n_variables))
+    assert values.max() > trace[trace["component"] == "mesh"]["mean"].max() + 20
+
+
+@pytest.mark.gpu
+def test_under_a_time_limit_the_gpu_does_not_wait_for_the_micro_ga(monkeypatch):
+    evolve, rounds, gone_on = MicroGA.evolve, [], threading.Event()
+
+    def slow(*arguments):
+        assert len(rounds) < 2 or gone_on.wait(timeout=60)
+        return evolve(*arguments)
+
+    def count(result):
+        rounds.append(result)
+        if len(rounds) == 10:
+            gone_on.set()
+        return len(rounds) == 20
+
+    monkeypatch.setattr(MicroGA, "evolve", slow)
+    optimizer = HySySOptimizer(time_limit=100, device="cuda", callback=count)
+    assert optimizer.fit(G14).result_.stop_reason == "callback"
 
 
 def story(optimizer, problem=G14):

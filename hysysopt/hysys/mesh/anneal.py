@@ -10,13 +10,13 @@ from hysysopt.core.search import UNLIMITED, Allowance
 from hysysopt.core.streams import new_key
 from hysysopt.hysys.bank import Bank, Batch
 from hysysopt.hysys.mesh.base import (
-    MOST_BYTES,
     ROUND_SECONDS,
     Harvest,
     Pace,
     Turn,
     harvest_size,
     n_replicas_for,
+    n_that_fit,
     with_runners_up,
 )
 from hysysopt.hysys.mesh.kernels import sweeper_for
@@ -61,7 +61,7 @@ class AnnealMesh:
         self._n_columns = len(temperatures)
         self._sweeper = sweeper = sweeper_for(graph, temperatures, device)
         width, pack_bytes = sweeper.width, max(sweeper.width, 32) // 8 * (n + 1)
-        in_memory = max(min(device.spare_memory(), MOST_BYTES) // pack_bytes, 1)
+        in_memory = max(n_that_fit(pack_bytes, device), 1)
         self.n_replicas = min(n_replicas_for(budget, n), width * min(sweeper.n_packs, in_memory))
         self._packs = Packs(-(-self.n_replicas // width), n, width, device)
         self._pace = Pace(sweeper.seconds_per_sweep)

@@ -7,13 +7,13 @@ import numpy as np
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
 from hysysopt.hysys.bank import Bank, Batch, best_first
-from hysysopt.hysys.mesh.base import MOST_BYTES, Harvest, harvest_size, with_runners_up
+from hysysopt.hysys.mesh.base import Harvest, harvest_size, n_that_fit, with_runners_up
 from hysysopt.problems.moves import Moves, n_words
 
 
 def n_in_memory(moves: Moves, device: Device) -> int:
     """Return how many solutions a mesh has the memory for."""
-    return min(device.spare_memory(), MOST_BYTES) // Bank.row_bytes(moves)
+    return n_that_fit(Bank.row_bytes(moves), device)
 
 
 def harvest_from(

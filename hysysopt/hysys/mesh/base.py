@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from hysysopt.core.devices import Device
 from hysysopt.core.search import Allowance
 from hysysopt.hysys.bank import Bank, Batch, best_first
 
 ROUND_SECONDS = 0.02
 """How long a round should take, and so how often limits are checked and solutions traded."""
 
-MOST_BYTES = 1 << 30
-"""No mesh is larger, however much memory is free."""
-
+# No mesh is larger, however much memory is free.
+_MOST_BYTES = 1 << 30
 _MOST_EMIGRANTS = 512
 # A budget goes to depth before breadth: a replica is added only if each can have these sweeps.
 _SWEEPS_PER_REPLICA = 2048
@@ -95,6 +95,11 @@ class Pace:
     def units_in(self, seconds: float) -> float:
         """Return how much work fits in a time, which may be infinite."""
         return seconds / self.seconds
+
+
+def n_that_fit(n_bytes: int, device: Device) -> int:
+    """Return how many things of this size a mesh may hold."""
+    return min(device.spare_memory(), _MOST_BYTES) // n_bytes
 
 
 def n_replicas_for(budget: int, n_variables: int) -> int:

@@ -12,6 +12,7 @@ from hysysopt.core.compiling import Kernel, inline
 from hysysopt.core.devices import Device
 from hysysopt.core.streams import N_EXPONENTIALS
 from hysysopt.hysys.mesh import vectors
+from hysysopt.hysys.mesh.base import n_that_fit
 from hysysopt.hysys.mesh.fields import Rounded, rounded
 from hysysopt.hysys.mesh.sweeper_cpu import CpuProgram, CpuSweeper, next_chance, score
 from hysysopt.hysys.mesh.sweeps import Sweeper, resting_lanes
@@ -44,14 +45,14 @@ def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Device)
     weights = in_units.weights
     seconds = 1e-9 * n + _FLIP_RATE * (weights.nbytes * 0.1e-9 if dense else weights.size * 12e-9)
     width = 1 << min(int(_PACK_SECONDS / seconds / 2).bit_length(), 5)
-    fields = device.empty((device.n_threads, width, length), np.int32)
+    n_packs = min(max(n_that_fit(4 * (width + 1) * length, device), 1), device.n_threads)
+    fields = device.empty((n_packs, width, length), np.int32)
     fields[:] = device.download(in_units.fields_at_zero)
-    bits = np.zeros((device.n_threads, width, length // 32), np.uint32)
+    bits = np.zeros((n_packs, width, length // 32), np.uint32)
     tables = Tables(graph.starts, graph.neighbours, in_units, fields, bits)
     exact, rough = partial(score, graph), partial(_score_roughly, tables)
-    return CpuSweeper(
-        CpuProgram(_annealer(dense), tables, exact, width, width * seconds, rough), device
-    )
+    program = CpuProgram(_annealer(dense), tables, exact, width, width * seconds, rough)
+    return CpuSweeper(program, device, n_packs)
 
 
 def _score_roughly(tables: Tables, pack: int, costs: NDArray[np.float64]) -> None:

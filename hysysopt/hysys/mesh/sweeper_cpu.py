@@ -62,10 +62,10 @@ def _add_costs(graph: Couplings, words: Any, costs: NDArray[np.float64]) -> None
 class CpuSweeper:
     """The `Sweeper` of the CPU."""
 
-    def __init__(self, program: CpuProgram, device: Device) -> None:
+    def __init__(self, program: CpuProgram, device: Device, n_packs: int | None = None) -> None:
         self._program, self._device = program, device
         self.width = program.width
-        self.n_packs = device.n_threads
+        self.n_packs = n_packs or device.n_threads
         self.seconds_per_sweep = program.seconds_per_sweep
 
     def start(self, state: Any, stretch: Stretch, costs: Any, *, rough: bool = False) -> None:

@@ -1,0 +1,43 @@
+"""How long the annealing mesh's rows are, and when their replicas compete."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hysysopt import HySySOptimizer
+from hysysopt.hysys.mesh.lengths import Lengths
+from hysysopt.hysys.mesh.selection import Selection
+from hysysopt.hysys.rows import Row
+
+SETTINGS = HySySOptimizer()._settings()
+
+
+def test_a_row_that_gains_nothing_is_repeated_three_times():
+    lengths, seen = Lengths(SETTINGS, 10, shortest=15), []
+    for least_cost in 5, 4, 4, 9, 4, 4, 3, 3:
+        seen.append(lengths.next(room=10**6))
+        lengths.record(least_cost)
+    assert seen == [20, 40, 80, 80, 80, 80, 160, 320]
+
+
+@pytest.mark.parametrize(("room", "length"), [(60, 20), (59, 59), (7, 7)])
+def test_the_last_row_takes_all_the_room(room, length):
+    assert Lengths(SETTINGS, 10, shortest=15).next(room) == length
+
+
+@given(length=st.integers(0, 5000), apart=st.integers(0, 300), a_round=st.integers(1, 700))
+def test_selections_are_the_same_however_a_row_is_cut_into_rounds(length, apart, a_round):
+    row = Row(256, 32, length)
+    selection, made = Selection(row, 38, apart), []
+    foreseen = list(selection.stops(row.left))
+    while n_sweeps := min(a_round, row.left):
+        made += [row.done + stop for stop in selection.stops(n_sweeps)]
+        row.advance(n_sweeps, np.uint32(0))
+    assert made == foreseen
+    assert (np.diff([*made, length]) >= max(apart, 24)).all()
+    assert bool(made) == (length > max(apart, 24))
+
+
+def test_too_few_replicas_do_not_compete():
+    assert not Selection(Row(8, 32, 1000), 1, 0).stops(1000)
