@@ -8,13 +8,6 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from pymoo.algorithms.soo.nonconvex.ga import GA
-from pymoo.core.problem import Problem
-from pymoo.operators.crossover.pntx import TwoPointCrossover
-from pymoo.operators.mutation.bitflip import BitflipMutation
-from pymoo.operators.sampling.rnd import BinaryRandomSampling
-from pymoo.optimize import minimize
-from pymoo.termination.max_time import TimeBasedTermination
 
 from benchmarks.instances import nk, nk_data, nk_delta, nk_value
 from benchmarks.report import has_gpu, print_table
@@ -97,6 +90,13 @@ def _costs(stack, data):
 
 def _pymoo(data: Any, seconds: float, seed: int) -> Outcome:
     """With the operators that pymoo's manual gives for binary problems."""
+    from pymoo.algorithms.soo.nonconvex.ga import GA
+    from pymoo.core.problem import Problem
+    from pymoo.operators.crossover.pntx import TwoPointCrossover
+    from pymoo.operators.mutation.bitflip import BitflipMutation
+    from pymoo.operators.sampling.rnd import BinaryRandomSampling
+    from pymoo.optimize import minimize
+    from pymoo.termination.max_time import TimeBasedTermination
 
     class Landscape(Problem):
         def _evaluate(self, stack: Any, out: dict[str, Any], *_: Any, **__: Any) -> None:

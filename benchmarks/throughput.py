@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed
 
 from benchmarks.report import megabytes, print_table
 from benchmarks.timing import warmed_up
@@ -70,23 +70,30 @@ def busy_share(names: tuple[str, ...]) -> None:
 
 
 def scaling(names: tuple[str, ...]) -> None:
-    """Print the evaluations a nanosecond of whole fits, on one core and on all."""
+    """Print the evaluations a nanosecond of whole fits, on one core and on all.
+
+    The machine's own ratio is that of processes which each run a fit on one core.
+    """
 
     def row(name: str) -> list[Any]:
         problem = _load(name)
-        optimizer = warmed_up(problem, "one core").set_params(time_limit=2)
+        optimizer = warmed_up(problem, "one core").set_params(time_limit=1.5)
 
         def speed(n_threads: int) -> float:
             result = optimizer.set_params(n_threads=n_threads).fit(problem).result_
             return result.n_evaluations / result.seconds / 1e9
 
-        # In turn, so that a slow spell of the machine falls on both.
-        turns = [(speed(1), speed(cpu_count())) for _ in range(3)]
-        one, many = map(median, zip(*turns, strict=True))
-        return [name, f"{one:.2f}", f"{many:.2f}", f"{many / one:.1f}"]
+        def apart() -> float:
+            return sum(Parallel(cpu_count())(delayed(speed)(1) for _ in range(cpu_count())))
 
-    header = "problem", "one core", f"{cpu_count()} cores", "ratio"
-    print_table(header, map(row, names or ("G1", "G22", "G81", "lattice-32")))
+        apart()
+        # In turn, so that a slow spell of the machine falls on all.
+        turns = [(speed(1), speed(cpu_count()), apart()) for _ in range(3)]
+        one, many, most = map(median, zip(*turns, strict=True))
+        return [name, f"{one:.2f}", f"{many:.2f}", f"{many / one:.1f}", f"{most / one:.1f}"]
+
+    header = "problem", "one core", f"{cpu_count()} cores", "ratio", "the machine's ratio"
+    print_table(header, map(row, names or ("G22", "G81", "lattice-32")))
 
 
 def _load(name: str) -> Any:

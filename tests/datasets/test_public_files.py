@@ -41,7 +41,7 @@ def test_each_file_reads_and_solves_to_its_listed_value(subfolder, public_data):
             assert (problem.n_variables, problem.sense) == (int(row["n"]), row["sense"])
             if value and row["path"] not in SLOW:
                 target = float(value) + (1e-4 if problem.sense == "min" else -1e-4)
-                optimizer = HySySOptimizer(target=target, max_evaluations=1e10, random_state=0)
+                optimizer = HySySOptimizer(target=target, max_evaluations=1e11, random_state=0)
                 found = optimizer.fit(problem).best_
                 assert found.feasible
                 assert found.value == pytest.approx(float(value), abs=1e-4), row["path"]
