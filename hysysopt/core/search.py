@@ -19,6 +19,11 @@ class Allowance:
     seconds: float
     """Infinite without a time limit. The clock must not shape the round then."""
 
+    @property
+    def has_budget(self) -> bool:
+        """Whether evaluations are limited."""
+        return self.evaluations < UNLIMITED // 2
+
 
 class Summary(NamedTuple):
     """The values that one component of a search holds."""

@@ -46,6 +46,9 @@ class Row:
     quench: int = QUENCH
     done: int = 0
 
+    def __post_init__(self) -> None:
+        self._first_length = self.length
+
     @property
     def left(self) -> int:
         """Steps to go, with the quench."""
@@ -56,10 +59,15 @@ class Row:
         """Steps to go until migrants may join."""
         return math.ceil(ENTRY * self.length) - self.done
 
-    def hurry(self, n_steps: int) -> None:
-        """Go through the remaining columns faster, if that is needed to end in ``n_steps``."""
-        warm, allowed = self.length - self.done, max(n_steps - self.quench, 0)
-        if allowed < warm:
+    def hurry(self, n_steps: int, *, may_relax: bool = False) -> None:
+        """Go through the remaining columns faster, if that is needed to end in ``n_steps``.
+
+        A row that ``may_relax`` slows down again where it can, as far as its first speed.
+        """
+        warm = self.length - self.done
+        if warm > 0:
+            most = warm * self._first_length // self.length if may_relax else warm
+            allowed = min(max(n_steps - self.quench, 0), most)
             self.length = allowed * self.length // warm
             self.done = self.length - allowed
 

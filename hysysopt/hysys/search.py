@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core.devices import Device
 from hysysopt.core.result import Solution
-from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Step, Summary
+from hysysopt.core.search import Allowance, Candidate, Step, Summary
 from hysysopt.hysys.bank import Bank, Batch, best_first
 from hysysopt.hysys.mesh.base import Mesh, Turn
 from hysysopt.hysys.micro_ga.driver import Brood, MicroGA, Quota
@@ -131,7 +131,7 @@ class HySySSearch:
         """Return whether a GPU may go on without the micro-GA: only if time is the one budget."""
         is_timed = 2 * turn.seconds < allowance.seconds < math.inf
         is_free = turn.evaluations > 0 and turn.steps == math.inf and self._device.name != "cpu"
-        return is_timed and is_free and allowance.evaluations > UNLIMITED // 2
+        return is_timed and is_free and not allowance.has_budget
 
     def _collect(self, *, may_lag: bool) -> int:
         """Take what the micro-GA has finished, and return the evaluations that it used."""

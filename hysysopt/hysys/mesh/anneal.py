@@ -30,6 +30,7 @@ from hysysopt.problems.couplings import Couplings
 # The time to start a row and to score and collect it, in sweeps.
 _OVERHEAD = 8
 _PATIENT_SECONDS = 2.0
+_FEW_ROUNDS = 3
 # Where fields are nearly continuous the coldest column leaves bits astray, so the quench is longer.
 _TAIL_SHARE = 0.02
 # No row or round is so short that most of its time would go to the host's work around it.
@@ -73,6 +74,7 @@ class AnnealMesh:
         self._row: Row | None = None
         self._has_members = self._awaits_members = False
         self._n_planned, self._timed, self._started = 0, False, 0.0
+        self._readings: list[tuple[int, float]] = []
         # Larger problems need longer rows, up to what takes seconds.
         sweeps = min(256 + 4 * n, max(int(self._pace.units_in(_PATIENT_SECONDS)), 512))
         self.patience = min(self.n_replicas * n * sweeps, UNLIMITED)
@@ -92,8 +94,11 @@ class AnnealMesh:
         if row is None:
             self._n_planned = 0
             return Turn(0, 0, ROUND_SECONDS)
-        row.hurry(int(in_time))
-        sweeps = min(row.left, max(int(self._pace.units_in(self._round_seconds)), 1))
+        # Cold sweeps may be much quicker than hot ones. Evaluations given up are gone, though.
+        row.hurry(int(in_time), may_relax=not allowance.has_budget)
+        # A round that ended just after the time limit would lose all of an unfinished row.
+        n_rounds = 2 if allowance.seconds < 2 * self._round_seconds else 1
+        sweeps = min(row.left, max(int(self._pace.units_in(n_rounds * self._round_seconds)), 1))
         if self._has_members and self._awaits_members and row.until_entry > 0:
             sweeps = min(sweeps, row.until_entry)
         self._n_planned = sweeps
@@ -124,8 +129,14 @@ class AnnealMesh:
         finished = self._device.clock()
         if row.left:
             if self._timed:
-                self._pace.record(self._n_planned, finished - self._started)
+                self._readings.append((self._n_planned, finished - self._started))
+                self._pace.record(*self._readings[-1])
             return None
+        if len(self._readings) > _FEW_ROUNDS:
+            # The next row is fitted to the time by this one's mean pace, not that of its cold end.
+            n_sweeps, seconds = map(sum, zip(*self._readings, strict=True))
+            self._pace = Pace(seconds / n_sweeps)
+        self._readings.clear()
         self._row, harvest = None, self._harvest(row.n_replicas)
         self.transfer_seconds += self._device.clock() - finished
         return harvest

@@ -26,6 +26,16 @@ def test_the_last_row_takes_all_the_room(room, length):
     assert Lengths(SETTINGS, 10, shortest=15).next(room) == length
 
 
+@pytest.mark.parametrize(("may_relax", "left"), [(False, 100), (True, 400)])
+def test_a_hurried_row_keeps_its_column_and_relaxes_only_to_its_first_speed(may_relax, left):
+    row = Row(1, 10, 1000, quench=0, done=200)
+    row.hurry(200)
+    assert row.advance(100, np.uint32(0)).first_column == pytest.approx(2, abs=0.05)
+    row.hurry(10**6, may_relax=may_relax)
+    assert row.left == left
+    assert row.advance(1, np.uint32(0)).first_column == pytest.approx(6, abs=0.05)
+
+
 @given(length=st.integers(0, 5000), apart=st.integers(0, 300), a_round=st.integers(1, 700))
 def test_selections_are_the_same_however_a_row_is_cut_into_rounds(length, apart, a_round):
     row = Row(256, 32, length)
