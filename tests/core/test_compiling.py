@@ -2,13 +2,15 @@ import subprocess
 import sys
 
 COUNT_COMPILED = """
-import gc, sys, networkx
+import sys, networkx
+from hysysopt.core import compiling
+
+dispatchers, cache_on_disk = [], compiling.cache_on_disk
+compiling.cache_on_disk = lambda each: dispatchers.append(each) or cache_on_disk(each)
 from hysysopt import HySySOptimizer, MaxCut
-from hysysopt.core.compiling import Kernel
 
 HySySOptimizer(device=sys.argv[1]).fit(MaxCut(networkx.petersen_graph()))
-kernels = [each for each in gc.get_objects() if type(each) in (Kernel, *Kernel.__subclasses__())]
-stats = [compiled.stats for kernel in kernels for compiled in kernel._compiled.values()]
+stats = [dispatcher.stats for dispatcher in dispatchers]
 print(sum(len(each.cache_hits) for each in stats), sum(len(each.cache_misses) for each in stats))
 """
 

@@ -128,6 +128,26 @@ def test_scouts_find_regions_that_the_members_lack(monkeypatch):
     assert values.max() > trace[trace["component"] == "mesh"]["mean"].max() + 20
 
 
+def test_scouts_on_threads_of_their_own_end_with_the_budget(monkeypatch):
+    """The last crossovers are cut short, which must not pass for being quick."""
+    cross, drawn, sizes = BlockCrossover.cross, BlockCrossover._drawn, []
+
+    def as_beside_a_gpu(crossover, *arguments):
+        crossover._n_helpers = 3
+        cross(crossover, *arguments)
+
+    def counted(crossover, solutions, n_groups, n_mates):
+        sizes.append(n_groups)
+        assert n_groups < 1000
+        return drawn(crossover, solutions, n_groups, n_mates)
+
+    monkeypatch.setattr(BlockCrossover, "cross", as_beside_a_gpu)
+    monkeypatch.setattr(BlockCrossover, "_drawn", counted)
+    optimizer = HySySOptimizer(max_evaluations=2e9, device="cpu", n_threads=4, random_state=0)
+    assert optimizer.fit(load_gset("G11")).result_.n_evaluations == 2e9
+    assert max(sizes) > 3
+
+
 @pytest.mark.gpu
 def test_under_a_time_limit_the_gpu_does_not_wait_for_the_micro_ga(monkeypatch):
     evolve, rounds, gone_on = MicroGA.evolve, [], threading.Event()

@@ -86,7 +86,9 @@ class BlockCrossover:
         evaluations, work, n_blocks = zip(*outcomes, strict=True)
         seconds = _STEP_SECONDS * (max(work) if in_parallel else sum(work))
         population.charge(sum(evaluations), 3 * CALL_SECONDS * len(outcomes) + seconds)
-        self._seconds_each = _STEP_SECONDS * work[0] / len(groups)
+        # The budget may have ended before most of the groups had their turn.
+        one_pass = self._graph.n_variables + len(self._graph.weights)
+        self._seconds_each = _STEP_SECONDS * max(work[0] / len(groups), one_pass)
         population.put(child, bits)
         self._hear_scouts()
 
