@@ -35,6 +35,7 @@ ANSWERS = {
     "offset": (QUBO([[-1]], offset=10), 9),
     "overflow": (MaxCut.from_edges([(0, 1, 2**30), (1, 2, 2**30)]), 2147483648),
     "fractions": (Ising([0.4], {}), -0.4),
+    "least weights": (MaxCut.from_edges([(0, 1, 5e-324), (1, 2, 5e-324)]), 1e-323),
     "float32": (MaxCut.from_edges([(0, 1, 2**24 + 1), (1, 2, 2**24), (0, 2, 2**24)]), 33554433),
     "float64": (MaxCut.from_edges([(0, 1, 2**59 + 1), (1, 2, 2**59), (0, 2, 2**59)]), 2**60 + 1),
 }

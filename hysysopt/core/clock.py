@@ -22,6 +22,10 @@ class Clock:
             now = self._stopped_at if self._n_compiling else perf_counter()
             return now - self._started - self.compile_seconds
 
+    @property
+    def is_stopped(self) -> bool:
+        return self._n_compiling > 0
+
     def attach(self) -> None:
         """Charge what the calling thread compiles from now on to this clock."""
         _attached.set(self)

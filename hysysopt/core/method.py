@@ -115,6 +115,7 @@ class Method(ABC):
                     run.stop_reason = "interrupted"
                     keep(run.result())
                 raise
+        search.close()
         keep(run.result())
         if not run.leaders.solutions[0].feasible:
             warnings.warn(

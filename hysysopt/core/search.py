@@ -69,3 +69,6 @@ class Search(Protocol):
 
     def elite(self) -> Iterable[Candidate]:
         """Return the best solutions of the last round."""
+
+    def close(self) -> None:
+        """Raise what went wrong in work that outlasted the last round. Its threads have ended."""

@@ -53,6 +53,11 @@ def best_first(ranks: NDArray[Any], count: int | None = None) -> NDArray[np.intp
     return rows[np.lexsort((costs[rows], violations[rows]))[:count]]
 
 
+def better_batch(*batches: Batch | None) -> Batch | None:
+    """Return the first of the batches whose best solution is best."""
+    return min(filter(None, batches), key=lambda batch: batch.ranks[0].tolist(), default=None)
+
+
 def n_window_widths(n_variables: int) -> int:
     """Return how many widths 1, 2, 4, ... SNS^exp uses: the floor of log2(n), and at least one."""
     return max(n_variables.bit_length() - 1, 1)

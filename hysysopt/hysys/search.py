@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hysysopt.core.devices import Device
 from hysysopt.core.result import Solution
 from hysysopt.core.search import Allowance, Candidate, Step, Summary
-from hysysopt.hysys.bank import Bank, Batch, best_first
+from hysysopt.hysys.bank import Bank, Batch, best_first, better_batch
 from hysysopt.hysys.mesh.base import Mesh, Turn
 from hysysopt.hysys.micro_ga.driver import Brood, MicroGA, Quota
 from hysysopt.hysys.runners_up import RunnersUp
@@ -85,7 +85,7 @@ class HySySSearch:
         if harvest:
             summaries.append(self._report("mesh", harvest.batch, harvest.mean_cost))
             if self._settings.mesh_feeds_micro_ga and harvest.is_final:
-                self._arrivals = harvest.batch
+                self._arrivals = better_batch(harvest.batch, self._arrivals)
         if members := self._members:
             order = best_first(members.ranks)
             batch = Batch(members.bits[order], members.ranks[order])
@@ -105,6 +105,11 @@ class HySySSearch:
                 violation, cost = batch.ranks[k].tolist()
                 is_exact = moves.in_python and not (violation or moves.rules.is_incremental)
                 yield Candidate(x, violation, moves.value_of(cost), finder, is_exact)
+
+    def close(self) -> None:
+        for brood in self._broods:
+            if not brood.cancelled():
+                brood.result()
 
     def _quota(self, turn: Turn, evaluations: int, deadline: float) -> Quota:
         alone, seconds = not turn.evaluations, turn.seconds
@@ -136,6 +141,8 @@ class HySySSearch:
     def _collect(self, *, may_lag: bool) -> int:
         """Take what the micro-GA has finished, and return the evaluations that it used."""
         n_bred = 0
+        # While the micro-GA compiles, the mesh would read its pace from a clock that stands still.
+        may_lag = may_lag and not self._device.clock.is_stopped
         while self._broods and (self._broods[0].done() or not may_lag):
             n_evaluations, members = self._broods.popleft().result()
             n_bred += n_evaluations

@@ -24,7 +24,7 @@ _HOT, _COLD, _COLD_PER_RISE = 0.35, 0.13, 0.2
 _LEAST_LOOSE, _MOST_FOR_HUBS = 0.25, 1.5
 # Measured on clauses, NK landscapes, knapsacks and sums.
 _HOT_PER_RISE, _COLD_PER_WEAK_RISE, _N_MARGINAL = 0.25, 0.15, 8
-_HOTTEST = 1e299
+_HOTTEST, _COLDEST = 1e299, math.ulp(0)
 DESCENT_SWEEPS = 3
 _RUN, _SAMPLE = 1024, 1 << 17
 # The descent is left out of a budget that is not this many times its cost.
@@ -44,7 +44,7 @@ class Temperatures(NamedTuple):
         Even steps suit one scale of weights. Over several decades they would skip all but the
         first, so there it is a root of the temperature that falls evenly, and by one decade.
         """
-        decades = math.log10(self.hot) - math.log10(self.cold)
+        decades = math.log10(max(self.hot, _COLDEST)) - math.log10(max(self.cold, _COLDEST))
         power = max(decades, 1.0)
         return self.hot * np.linspace(1, 0.1 ** (decades / power), n_columns) ** power
 

@@ -15,6 +15,7 @@ from hysysopt.datasets import load_gset, make_maxsat
 from hysysopt.hysys.mesh.anneal import AnnealMesh
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
 from hysysopt.hysys.micro_ga.driver import MicroGA
+from hysysopt.hysys.search import HySySSearch
 from hysysopt.problems.moves import unpack
 from tests import kinds
 
@@ -165,6 +166,26 @@ def test_under_a_time_limit_the_gpu_does_not_wait_for_the_micro_ga(monkeypatch):
     monkeypatch.setattr(MicroGA, "evolve", slow)
     optimizer = HySySOptimizer(time_limit=100, device="cuda", callback=count)
     assert optimizer.fit(G14).result_.stop_reason == "callback"
+
+
+def test_an_error_in_a_micro_ga_that_lags_outlives_the_last_round(monkeypatch):
+    has_begun, is_over = threading.Event(), threading.Event()
+
+    def fails(*arguments):
+        has_begun.set()
+        is_over.wait(timeout=60)
+        raise KeyError("late")
+
+    def stop_once_begun(result):
+        monkeypatch.setattr(MicroGA, "evolve", fails)
+        if has_begun.is_set():
+            is_over.set()
+        return is_over.is_set()
+
+    monkeypatch.setattr(HySySSearch, "_may_lag", lambda *_: True)
+    optimizer = HySySOptimizer(time_limit=60, device="cpu", n_threads=2, callback=stop_once_begun)
+    with pytest.raises(KeyError, match="late"):
+        optimizer.fit(G14)
 
 
 def story(optimizer, problem=G14):

@@ -43,7 +43,7 @@ def rounded(
 ) -> Rounded | None:
     """Round a graph that is on the device to the narrowest type that is fine enough, if any is.
 
-    Rows are padded to ``length``.
+    Rows are padded to ``length``. A matrix that does not fit the memory gives None too.
     """
     n, n_entries = graph.n_variables, len(graph.weights)
     sizes, digits = device.empty((2, n), np.float64), device.empty((n,), np.int64)
@@ -54,6 +54,8 @@ def rounded(
     if scale is None:
         return None
     dtype, unit = scale
+    if dense and n * length * np.dtype(dtype).itemsize > device.spare_memory():
+        return None
     weights = device.empty((n * length if dense else n_entries,), dtype)
     fields = device.empty((length,), np.int32)
     device.for_each(_round, length, graph, unit, dense, weights, fields)

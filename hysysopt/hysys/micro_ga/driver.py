@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, Protocol
 
 from hysysopt.core.devices import Device
-from hysysopt.hysys.bank import Bank, Batch
+from hysysopt.hysys.bank import Bank, Batch, better_batch
 from hysysopt.hysys.micro_ga.population import Population
 from hysysopt.problems.moves import Bits
 
@@ -75,7 +75,7 @@ class MicroGA:
     def evolve(self, quota: Quota, arrivals: Batch | None) -> Brood:
         """Work for one round, with the mesh's output since the last."""
         population, started = self.population, self._clock()
-        self._arrivals = arrivals or self._arrivals
+        self._arrivals = better_batch(arrivals, self._arrivals)
         budget = quota.evaluations
         if population.moves.is_opaque:
             # A kernel cannot watch the clock, and a user's function may take long.

@@ -35,6 +35,7 @@ class Population:
         self.modelled_seconds = 0.0
         # Compiled now, lest a fit that ends early leave it to one that should be warm.
         _climber(moves.rules).specialise((moves.data, self.bank, 0, 0, 0, 0, uint32(0)))
+        _loader(moves.rules).specialise((moves.data, self.bank, 0))
 
     @property
     def load_seconds(self) -> float:

@@ -15,7 +15,7 @@ class Recombiner(Protocol):
     """Partition crossover over one of the forms, on rows of the population."""
 
     def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
-        """Improve a row by what is quick to take from many mates."""
+        """Improve a row by what is quick to take from many mates, or keep these for later."""
 
     def cross(self, parent: int, mates: Bits, child: int, seconds_left: float) -> None:
         """Put a child of a row and a few mates into another row."""

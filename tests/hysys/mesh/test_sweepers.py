@@ -120,6 +120,13 @@ def test_rounding_is_refused_where_it_would_hide_the_weak_edges(opened):
     assert offer_of("fields", graph, np.array([0.1]), opened) is None
 
 
+def test_a_matrix_that_does_not_fit_the_memory_is_refused(opened, monkeypatch):
+    graph = MaxCut(np.ones((200, 200))).couplings
+    assert offer_of("fields", graph, np.ones(1), opened)
+    monkeypatch.setattr(opened, "_free_memory", lambda: 200 * 200)
+    assert offer_of("fields", graph, np.ones(1), opened) is None
+
+
 def test_a_field_beyond_int32_still_holds_its_node(opened):
     check_cold_sweeps(
         "fields", Ising([10**13, -(10**13), 1], {(0, 1): 3, (1, 2): 5}).couplings, opened
