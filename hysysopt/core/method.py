@@ -115,7 +115,8 @@ class Method(ABC):
                     run.stop_reason = "interrupted"
                     keep(run.result())
                 raise
-        search.close()
+            device.closing = True
+            search.close()
         keep(run.result())
         if not run.leaders.solutions[0].feasible:
             warnings.warn(

@@ -71,4 +71,4 @@ class Search(Protocol):
         """Return the best solutions of the last round."""
 
     def close(self) -> None:
-        """Raise what went wrong in work that outlasted the last round. Its threads have ended."""
+        """Wait for work that outlasted the last round, and raise what went wrong in it."""

@@ -107,9 +107,7 @@ class HySySSearch:
                 yield Candidate(x, violation, moves.value_of(cost), finder, is_exact)
 
     def close(self) -> None:
-        for brood in self._broods:
-            if not brood.cancelled():
-                brood.result()
+        self._collect(may_lag=False)
 
     def _quota(self, turn: Turn, evaluations: int, deadline: float) -> Quota:
         alone, seconds = not turn.evaluations, turn.seconds

@@ -1,6 +1,7 @@
 """Whole searches: what they reach, and that each parameter takes part."""
 
 import threading
+import time
 import tracemalloc
 
 import networkx as nx
@@ -168,22 +169,22 @@ def test_under_a_time_limit_the_gpu_does_not_wait_for_the_micro_ga(monkeypatch):
     assert optimizer.fit(G14).result_.stop_reason == "callback"
 
 
-def test_an_error_in_a_micro_ga_that_lags_outlives_the_last_round(monkeypatch):
-    has_begun, is_over = threading.Event(), threading.Event()
+def test_a_micro_ga_that_lags_keeps_its_threads_and_its_error_past_the_last_round(monkeypatch):
+    has_begun = threading.Event()
 
-    def fails(*arguments):
+    def fails(micro_ga, *arguments):
         has_begun.set()
-        is_over.wait(timeout=60)
-        raise KeyError("late")
+        while not micro_ga._device.closing:
+            time.sleep(0.01)
+        time.sleep(0.05)
+        raise micro_ga._device.host.submit(KeyError, "late").result()
 
     def stop_once_begun(result):
         monkeypatch.setattr(MicroGA, "evolve", fails)
-        if has_begun.is_set():
-            is_over.set()
-        return is_over.is_set()
+        return has_begun.is_set()
 
     monkeypatch.setattr(HySySSearch, "_may_lag", lambda *_: True)
-    optimizer = HySySOptimizer(time_limit=60, device="cpu", n_threads=2, callback=stop_once_begun)
+    optimizer = HySySOptimizer(time_limit=60, device="cpu", n_threads=3, callback=stop_once_begun)
     with pytest.raises(KeyError, match="late"):
         optimizer.fit(G14)
 
