@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from hysysopt.hysys.baselines import MicroGAOptimizer, RandomSearchOptimizer, SNSOptimizer
     from hysysopt.hysys.optimizer import HySySOptimizer
     from hysysopt.problems.binary import BinaryProblem
+    from hysysopt.problems.constraints.declared import Cardinality, Linear, OneHot
     from hysysopt.problems.ising import Ising
     from hysysopt.problems.knapsack import Knapsack
     from hysysopt.problems.maxcut import MaxCut
@@ -21,12 +22,15 @@ __all__ = [
     "MMDP",
     "QUBO",
     "BinaryProblem",
+    "Cardinality",
     "HySySOptimizer",
     "Ising",
     "Knapsack",
+    "Linear",
     "MaxCut",
     "MaxSAT",
     "MicroGAOptimizer",
+    "OneHot",
     "RandomSearchOptimizer",
     "Result",
     "SNSOptimizer",
@@ -37,13 +41,16 @@ __all__ = [
 # Imported on first use: scikit-learn and numba take seconds, which `--help` must not.
 _HOMES = {
     "BinaryProblem": "problems.binary",
+    "Cardinality": "problems.constraints.declared",
     "HySySOptimizer": "hysys.optimizer",
     "Ising": "problems.ising",
     "Knapsack": "problems.knapsack",
+    "Linear": "problems.constraints.declared",
     "MMDP": "problems.mmdp",
     "MaxCut": "problems.maxcut",
     "MaxSAT": "problems.maxsat",
     "MicroGAOptimizer": "hysys.baselines",
+    "OneHot": "problems.constraints.declared",
     "QUBO": "problems.qubo",
     "RandomSearchOptimizer": "hysys.baselines",
     "Result": "core.result",

@@ -5,8 +5,20 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import LinearConstraint
 
-from hysysopt import MMDP, QUBO, BinaryProblem, Ising, Knapsack, MaxCut, MaxSAT, SubsetSum
+from hysysopt import (
+    MMDP,
+    QUBO,
+    BinaryProblem,
+    Cardinality,
+    Ising,
+    Knapsack,
+    Linear,
+    MaxCut,
+    MaxSAT,
+    SubsetSum,
+)
 from hysysopt.core.problem import Problem
 from tests import naive
 
@@ -90,6 +102,28 @@ def _maxsat(draw, rng, n, density):
     )
 
 
+def random_constraints(draw, rng, n):
+    """Return counts that may overlap, an inequality and a band, which all can hold; and a test."""
+    planted, rows = rng.integers(2, size=n), draw(rng, (2, n)) * (rng.random((2, n)) < 0.8)
+    groups = [np.flatnonzero(rng.random(n) < 0.3) for _ in range(rng.integers(4))]
+    (most, centre), room = rows @ planted, 1e-9 + abs(draw(rng, 1)).item()
+    constraints = [Cardinality(planted[group].sum(), group) for group in groups]
+    constraints.append(Linear(dict(enumerate(rows[0])), ub=most + 1e-9))
+    constraints.append(LinearConstraint(rows[1], centre - room, centre + room))
+
+    def holds(x):
+        has_counts = all(sum(x[group]) == sum(planted[group]) for group in groups)
+        first, second = (naive.total(row, x) for row in rows)
+        return has_counts and first <= most + 1e-9 and abs(second - centre) <= room
+
+    return constraints, holds
+
+
+def _constrained(draw, rng, n, density):
+    Q, (constraints, holds) = _matrix(draw, rng, n, density), random_constraints(draw, rng, n)
+    return Case(QUBO(Q, sense="max", constraints=constraints), partial(naive.qubo, Q), holds)
+
+
 def ring(x, tables):
     """Term i reads bit i and the next."""
     total = 0
@@ -120,6 +154,7 @@ QUADRATIC = {
     "ising": _ising,
 }
 ON_BOTH_DEVICES = QUADRATIC | {
+    "constrained": _constrained,
     "subset_sum": _subset_sum,
     "knapsack": _knapsack,
     "knapsacks": partial(_knapsack, n_capacities=3),

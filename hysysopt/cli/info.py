@@ -36,6 +36,8 @@ def _facts(problem: "Problem") -> dict[str, str]:
             weights, n_pairs = problem._terms().weights, problem._pairs.nnz
             density = f"{200 * n_pairs / max(n * (n - 1), 1):.3g}% of all pairs"
             shared = {"density": density, "weights": _span(weights)}
+            if problem._constraints:
+                shared["constraints"] = f"{len(problem._constraints.names):,}"
             if isinstance(problem, MaxCut):
                 return {"edges": f"{n_pairs:,}", **shared}
             terms = f"{len(weights) - n_pairs:,} linear, {n_pairs:,} in pairs"

@@ -21,6 +21,8 @@ def verify(source: Source, solution: str) -> None:
 
     The exit status is 1 if it is infeasible, or states another value.
     """
+    from hysysopt.core.problem import in_brief
+
     if solution == source.instance == STREAM:
         raise ValueError("Only one of INSTANCE and SOLUTION can be standard input.")
     problem = source.load()
@@ -36,7 +38,9 @@ def verify(source: Source, solution: str) -> None:
     click.echo(aligned(solution_lines(problem, x)))
     value = problem.evaluate(x)
     if not problem.is_feasible(x):
-        raise click.ClickException("The solution breaks a constraint.")
+        raise click.ClickException(
+            f"The solution breaks a constraint: {in_brief(problem._broken(x))}."
+        )
     if not _agrees(stated := record.get("value", value), value):
         raise click.ClickException(f"The solution states the value {stated!a}, not {shown(value)}.")
     click.echo(

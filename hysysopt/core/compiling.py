@@ -14,6 +14,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted, register_jitable
 
@@ -23,6 +24,12 @@ from hysysopt.core.clock import compiling
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make a function callable from the kernels of both devices, at no cost for the call."""
     return register_jitable(forceinline=True)(function)
+
+
+@inline
+def signed(number: Any) -> int:
+    """Return a number as int64. In a kernel ``int`` would leave it unsigned."""
+    return np.int64(number)  # type: ignore[return-value]
 
 
 class Kernel:

@@ -17,7 +17,7 @@ from hysysopt.core import checks
 from hysysopt.core.clock import Clock
 from hysysopt.core.devices import DEVICE_NAME, THREAD_COUNT, Device, has_usable_gpu, open_device
 from hysysopt.core.limits import Limits
-from hysysopt.core.problem import Problem
+from hysysopt.core.problem import Problem, in_brief
 from hysysopt.core.result import Result
 from hysysopt.core.run import Reporting, Run
 from hysysopt.core.search import UNLIMITED, Search
@@ -118,8 +118,9 @@ class Method(ABC):
             device.closing = True
             search.close()
         keep(run.result())
-        if not run.leaders.solutions[0].feasible:
+        if not (best := run.leaders.solutions[0]).feasible:
             warnings.warn(
-                f"No feasible solution of {problem!r} was found; the best one has feasible=False.",
+                f"No feasible solution of {problem!r} was found; the best one has feasible=False, "
+                f"and these violations: {in_brief(best.violations)}.",
                 stacklevel=3,
             )

@@ -2,15 +2,38 @@
 
 import copy
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hysysopt.core import checks
+
+_MOST_LISTED = 3
+
+
+class Violation(NamedTuple):
+    """A constraint that a solution breaks: its ``value`` is not from ``lb`` to ``ub``."""
+
+    name: str
+    value: float
+    lb: float
+    ub: float
+
+    def __str__(self) -> str:
+        is_low = self.value < self.lb
+        side, bound = ("below", self.lb) if is_low else ("above", self.ub)
+        return f"{self.name} is {self.value:.15g}" + f", {side} {bound:.15g}" * math.isfinite(bound)
+
+
+def in_brief(violations: list[Violation]) -> str:
+    """Return the first few violations in words."""
+    rest = len(violations) - _MOST_LISTED
+    return "; ".join(map(str, violations[:_MOST_LISTED])) + f"; and {rest:,} more" * (rest > 0)
 
 
 class Problem(ABC):
@@ -97,6 +120,7 @@ class Problem(ABC):
             type(self) is type(other)
             and self.sense == other.sense
             and self.labels == other.labels
+            and len(self._content()) == len(other._content())
             and all(map(np.array_equal, self._content(), other._content()))
         )
 
@@ -124,6 +148,10 @@ class Problem(ABC):
     def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
         """Return how far each solution is from being feasible, as the kernels count it."""
         return np.zeros(len(stack), np.int64)
+
+    def _broken(self, x: NDArray[Any]) -> list[Violation]:
+        """Return the constraints that one solution breaks."""
+        return []
 
     @abstractmethod
     def as_stack(self, x: ArrayLike, name: str = "x") -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hysysopt.core.problem import Problem
+from hysysopt.core.problem import Problem, Violation
 
 _COUNTERS = [("seconds", np.float64), ("n_evaluations", np.int64)]
 TRACE = np.dtype(
@@ -40,6 +40,11 @@ class Solution:
     feasible : bool, default True
     decoded : object, optional
         The solution in terms of the problem's labels.
+
+    Attributes
+    ----------
+    violations : list of (name, value, lb, ub)
+        The constraints that a fit's solution breaks, each with the sum that is out of bounds.
     """
 
     def __init__(
@@ -63,6 +68,10 @@ class Solution:
     def decoded(self) -> Any:
         # On demand, since a million labels take longer to sort than a round takes to run.
         return None if self._problem is None else self._problem.decode(self.x)
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        return [] if self.feasible or self._problem is None else self._problem._broken(self.x)
 
     def __repr__(self) -> str:
         x = np.array2string(self.x, threshold=20)

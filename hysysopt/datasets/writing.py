@@ -10,6 +10,7 @@ from hysysopt.core.problem import Problem
 from hysysopt.core.saving import check_writable, write_whole
 from hysysopt.datasets.formats import BY_SUFFIX, FORMATS, NAME, native, unzipped
 from hysysopt.datasets.formats.base import Format, Request
+from hysysopt.problems.constraints.holder import constraints_of
 from hysysopt.problems.quadratic import QuadraticProblem
 
 _PLAIN_SUFFIXES = "", ".txt", ".dat"
@@ -33,7 +34,7 @@ def write(problem: Problem, path: str | PathLike[str], format: str | None = None
         With ".gz" at its end, the file is gzipped.
     format : str, optional
         By default the suffix tells. With none, ".txt" or ".dat", it is the kind's usual format,
-        or "json" if that would lose something.
+        or "json" if that would lose something. Only "json" takes constraints.
 
     Warns
     -----
@@ -54,6 +55,8 @@ def draft_for(problem: Problem, path: Path, format: str | None) -> Draft:
     if not fitting:
         kind = type(problem).__name__
         raise TypeError(f"problem must be of a built-in kind, which holds no code; got {kind}.")
+    if constraints_of(problem):
+        fitting = [native.FORMAT]
     is_free = format is None and suffix in _PLAIN_SUFFIXES
     chosen = FORMATS[format] if format else fitting[0] if is_free else BY_SUFFIX.get(suffix)
     if chosen is None or chosen not in fitting:
@@ -71,12 +74,13 @@ def draft_for(problem: Problem, path: Path, format: str | None) -> Draft:
 
 
 def _why_not(problem: Problem, chosen: Format | None, suffix: str, fitting: list[Format]) -> str:
-    kind = type(problem).__name__
+    kind = type(problem).__name__ + " with constraints" * bool(constraints_of(problem))
     listed = ", ".join(f"{each.name} ({each.suffixes[0]})" for each in fitting)
     choices = f"The formats for a {kind} are {listed}."
     if chosen is None:
         return f"{suffix!r} is no known suffix. {choices}"
-    if isinstance(problem, QuadraticProblem) and issubclass(chosen.kinds[0], QuadraticProblem):
+    is_convertible = isinstance(problem, QuadraticProblem) and not constraints_of(problem)
+    if is_convertible and issubclass(chosen.kinds[0], QuadraticProblem):
         choices += " Or change its kind, with convert() or --as."
     return f"the format {chosen.name!r} holds no {kind}. {choices}"
 

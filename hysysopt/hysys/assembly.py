@@ -1,6 +1,7 @@
 """Putting the parts of a HySyS search together from its settings."""
 
 from collections.abc import Callable
+from typing import TypeGuard
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from hysysopt.hysys.temperatures import (
     temperatures_for,
 )
 from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.constraints.holder import constraints_of
 from hysysopt.problems.moves import Moves
 from hysysopt.problems.quadratic import QuadraticProblem
 
@@ -43,14 +45,19 @@ _MESHES: dict[str, Callable[..., Mesh]] = {
 }
 
 
+def _is_graph(problem: BitProblem) -> TypeGuard[QuadraticProblem]:
+    """Return whether the Couplings form says all there is to a problem."""
+    return isinstance(problem, QuadraticProblem) and not problem._constraints
+
+
 def gpu_pays(problem: BitProblem, settings: Settings, budget: int) -> bool:
     """Return whether a search is of a size that is worth a GPU."""
     n = problem.n_variables
-    if settings.cell is None or n < _GPU_VARIABLES:
+    if settings.cell is None or n < _GPU_VARIABLES or constraints_of(problem):
         return False
     if settings.cell != "anneal":
         return True
-    is_quick = isinstance(problem, QuadraticProblem) or n <= _GPU_WALK_VARIABLES
+    is_quick = _is_graph(problem) or n <= _GPU_WALK_VARIABLES
     return is_quick and n_replicas_for(budget, n) >= _GPU_REPLICAS
 
 
@@ -67,7 +74,7 @@ def assemble(
     n_spent = learn_speed(population, limits, device.clock)
     moves, budget = population.moves, limits.budget
     temperatures = given_temperatures(settings, moves)
-    if isinstance(problem, QuadraticProblem) and settings.anneals and not temperatures:
+    if _is_graph(problem) and settings.anneals and not temperatures:
         temperatures = temperatures_for(problem.couplings, budget)
         n_spent += temperatures.n_evaluations
     mesh = _mesh(problem, moves, settings, temperatures, budget, device, mesh_rng)
@@ -89,7 +96,7 @@ def _mesh(
 ) -> Mesh:
     if settings.cell is None:
         return IdleMesh(moves.n_variables)
-    if settings.cell == "anneal" and isinstance(problem, QuadraticProblem) and temperatures:
+    if settings.cell == "anneal" and _is_graph(problem) and temperatures:
         columns = temperatures.spread(settings.n_columns or N_COLUMNS)
         return AnnealMesh(
             problem.couplings, columns, settings, budget, moves.load_seconds, device, rng
@@ -111,7 +118,7 @@ def _cycle(
         return GenerationalCycle(population, settings, rate, cross)
     if settings.crossover != "partition":
         return GenerationalCycle(population, settings, rate, two_point(n, rng))
-    if isinstance(problem, QuadraticProblem) and temperatures:
+    if _is_graph(problem) and temperatures:
         blocks = BlockCrossover(population, problem.couplings, temperatures, device)
         return RecombiningCycle(population, settings, rate, blocks)
     return RecombiningCycle(population, settings, rate, PartsCrossover(population, temperatures))

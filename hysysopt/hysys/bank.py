@@ -24,8 +24,9 @@ class Batch(NamedTuple):
 class Bank(NamedTuple):
     """A `State` and a rank in each row, on either device."""
 
-    bits: Bits
+    bits: NDArray[Any]
     sums: NDArray[Any]
+    activities: NDArray[Any]
     ranks: NDArray[Any]
 
     @classmethod
@@ -34,6 +35,7 @@ class Bank(NamedTuple):
         return cls(
             empty((size, n_words(moves.n_variables)), np.uint32),
             empty((size, moves.n_sums), moves.sum_dtype),
+            empty((size, moves.n_activities), np.int64),
             empty((size, 2), moves.dtype),
         )
 
@@ -41,7 +43,9 @@ class Bank(NamedTuple):
     def row_bytes(moves: Moves) -> int:
         """Return the memory that one solution takes."""
         sums = moves.n_sums * np.dtype(moves.sum_dtype).itemsize
-        return 4 * n_words(moves.n_variables) + sums + 16
+        return (
+            4 * n_words(moves.n_variables) + sums + 8 * (moves.n_activities + moves.n_prices) + 16
+        )
 
 
 def best_first(ranks: NDArray[Any], count: int | None = None) -> NDArray[np.intp]:
@@ -61,6 +65,12 @@ def better_batch(*batches: Batch | None) -> Batch | None:
 def n_window_widths(n_variables: int) -> int:
     """Return how many widths 1, 2, 4, ... SNS^exp uses: the floor of log2(n), and at least one."""
     return max(n_variables.bit_length() - 1, 1)
+
+
+@inline
+def state_of(bank: Bank, row: int) -> State:
+    """Return a view of one row."""
+    return State(bank.bits[row], bank.sums[row], bank.activities[row])
 
 
 @inline
@@ -107,7 +117,7 @@ def _flip_move(rules: Rules, variable_at: Callable[..., int]) -> Callable[..., N
 
         Only these are evaluated, or the whole once where there is no other way.
         """
-        state, last = State(bank.bits[row], bank.sums[row]), first + width - 1
+        state, last = state_of(bank, row), first + width - 1
         violation, cost = bank.ranks[row, 0], bank.ranks[row, 1]
         for place in range(first, last + 1):
             i = variable_at(order, place)

@@ -8,48 +8,76 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.result import Solution
-from hysysopt.hysys.bank import Bank, Batch, best_first
-from hysysopt.problems.moves import Moves, Rules, State, pack
+from hysysopt.hysys.bank import Bank, Batch, best_first, state_of
+from hysysopt.problems.moves import Groups, Moves, Rules, bit, pack, unpack
+
+# A group with more exchanges than this is not scanned.
+_MOST_EXCHANGES = 100_000
 
 
 class RunnersUp:
-    """Scans the single flips of one leading solution a round, and each of them once."""
+    """Scans the flips and exchanges of one leading solution a round, and each of them once."""
 
     def __init__(self, moves: Moves, n_best: int) -> None:
         self._moves, self._n_best = moves, n_best
         self._bank = Bank.allocate(moves, 1)
         self._scanned: set[Solution] = set()
-        self.cost = moves.n_variables + 1
+        no_groups = Groups(np.zeros(1, np.uint32), np.empty(0, np.uint32)), np.empty(0, np.int64)
+        self._groups, counts = moves.kept or no_groups
+        n_exchanges = counts * (np.diff(self._groups.starts) - counts)
+        self._small = np.flatnonzero(n_exchanges <= _MOST_EXCHANGES)
+        n_free = moves.n_variables - len(self._groups.members)
+        self._n_neighbours = n_free + int(n_exchanges[self._small].sum())
+        self.cost = self._n_neighbours + int(counts[self._small].sum()) + 1
         """The evaluations of one scan."""
 
     def scan(self, leaders: Sequence[Solution]) -> Batch | None:
         """Return the best neighbours of the first leader that is new, if one is."""
         self._scanned.intersection_update(leaders)
         leader = next((each for each in leaders if each not in self._scanned), None)
-        if leader is None:
+        if leader is None or not self._n_neighbours:
             return None
         self._scanned.add(leader)
         moves, bank = self._moves, self._bank
         bank.bits[0] = pack(leader.x)
-        ranks = np.empty((moves.n_variables, 2), moves.dtype)
-        _scanner(moves.rules)(moves.data, State(bank.bits[0], bank.sums[0]), ranks)
-        flips = best_first(ranks, self._n_best)
-        bits = bank.bits.repeat(len(flips), axis=0)
-        bits[np.arange(len(flips)), flips >> 5] ^= (1 << (flips & 31)).astype(np.uint32)
-        return Batch(bits, ranks[flips])
+        ranks = np.empty((self._n_neighbours, 2), moves.dtype)
+        # The second of a single flip is the bit after the last variable.
+        flips = np.full((self._n_neighbours, 2), moves.n_variables, np.uint32)
+        free = np.delete(np.arange(moves.n_variables, dtype=np.uint32), self._groups.members)
+        _scanner(moves.rules)(moves.data, bank, free, self._groups, self._small, flips, ranks)
+        best = best_first(ranks, self._n_best)
+        x = unpack(bank.bits, moves.n_variables + 1).repeat(len(best), axis=0)
+        x[np.arange(len(best))[:, None], flips[best]] ^= 1
+        return Batch(pack(x[:, :-1]), ranks[best])
 
 
 @cache
 def _scanner(rules: Rules) -> Kernel:
-    load, trial = rules.load, rules.trial
+    load, trial, apply = rules.load, rules.trial, rules.apply
 
-    def scan(data: Any, state: State, ranks: NDArray[Any]) -> None:
+    def scan(
+        data: Any, bank: Bank, free: Any, groups: Groups, chosen: Any, flips: Any, ranks: Any
+    ) -> None:
+        state, k = state_of(bank, 0), 0
         violation, cost = load(data, state)
-        for i in range(len(ranks)):
-            ranks[i, 0], ranks[i, 1] = trial(data, state, i, violation, cost)
+        for i in free:
+            flips[k, 0] = i
+            ranks[k, 0], ranks[k, 1] = trial(data, state, i, violation, cost)
+            k += 1
+        for group in chosen:
+            members = groups.members[groups.starts[group] : groups.starts[group + 1]]
+            for i in members:
+                if bit(state.bits, i):
+                    without = trial(data, state, i, violation, cost)
+                    apply(data, state, i)
+                    for j in members:
+                        if j != i and not bit(state.bits, j):
+                            flips[k, 0], flips[k, 1] = i, j
+                            ranks[k, 0], ranks[k, 1] = trial(data, state, j, without[0], without[1])
+                            k += 1
+                    apply(data, state, i)
 
     return Kernel(scan)

@@ -8,11 +8,12 @@ import numpy as np
 from numpy import uint32
 from numpy.typing import NDArray
 
-from hysysopt.core.compiling import inline
-from hysysopt.core.streams import N_EXPONENTIALS, draw
-from hysysopt.hysys.bank import Bank, better, randomise
+from hysysopt.core.compiling import inline, signed
+from hysysopt.core.streams import N_EXPONENTIALS, draw, exponentials
+from hysysopt.hysys.bank import Bank, better, randomise, state_of
+from hysysopt.hysys.exchange import Turn, in_turns, turn_move
 from hysysopt.hysys.rows import Stretch, sweep_of
-from hysysopt.problems.moves import Bits, Moves, Rules, State, invert, n_words
+from hysysopt.problems.moves import Bits, Moves, Rules, invert, n_words
 
 # Longer sweeps are cut into pieces, each with a temperature and a place in the noise of its own.
 _LONGEST_PIECE = 1024
@@ -45,12 +46,19 @@ class Route(NamedTuple):
     """Where walkers go."""
 
     variables: NDArray[np.uint32]
-    """In rising order. A sweep tries each."""
+    """A sweep tries each. They are in rising order, but for being gathered into kept groups."""
+    turns: NDArray[np.uint32]
     temperatures: NDArray[np.float64]
     """For each column."""
     noise: NDArray[np.float32]
     rises: NDArray[np.float64]
     """Gets the rise that walker 0 saw for each variable, in its latest cold trial."""
+
+    @classmethod
+    def over(cls, variables: NDArray[np.uint32], moves: Moves, n_columns: int) -> Self:
+        """Return a route through some variables, with no temperatures or rises yet."""
+        cold, unknown = np.zeros(n_columns + 1), np.full(len(variables), np.nan)
+        return cls(*in_turns(moves, variables), cold, exponentials(), unknown)
 
 
 def repricing(n_sweeps: float) -> float:
@@ -67,7 +75,7 @@ def restart_body(rules: Rules) -> Callable[..., None]:
         """It keeps its prices, which earlier rows have tuned."""
         data, walkers, n, key = arguments
         bank = walkers.bank
-        state = State(bank.bits[row], bank.sums[row])
+        state = state_of(bank, row)
         randomise(state.bits, n, draw(key, row))
         violation, cost = load(data, state)
         bank.ranks[row, 0] = walkers.record_ranks[row, 0] = violation
@@ -82,12 +90,13 @@ def restart_body(rules: Rules) -> Callable[..., None]:
 def walk_body(rules: Rules) -> Callable[..., None]:
     """Return the body for `Device.for_each` that takes each walker through a stretch of trials."""
     trial, apply, rise, reprice = rules.trial, rules.apply, rules.rise, rules.reprice
+    exchanges, make_turn = rules.exchanges, turn_move(rules)
 
     def walk(row: int, arguments: tuple[Any, Walkers, Route, Stretch, int, float]) -> None:
         """Go on from place ``cursor`` of the sweep. Cold trials follow the rank, not the prices."""
         data, walkers, route, stretch, cursor, share = arguments
         bank, variables = walkers.bank, route.variables
-        state, prices = State(bank.bits[row], bank.sums[row]), walkers.prices[row]
+        state, prices = state_of(bank, row), walkers.prices[row]
         violation, cost = bank.ranks[row, 0], bank.ranks[row, 1]
         least_violation, least_cost = walkers.record_ranks[row, 0], walkers.record_ranks[row, 1]
         step, recorded_step, recorded = 0, -variables.size, uint32(0)
@@ -97,6 +106,19 @@ def walk_body(rules: Rules) -> Callable[..., None]:
             last = int(stretch.n_warm if sweep.is_warm else stretch.n_steps)
             end = min(variables.size, cursor + min(last - step, _LONGEST_PIECE))
             temperature, offset = route.temperatures[sweep.column], uint32(sweep.key + (row & 31))
+            if exchanges:
+                end = min(end, signed(route.turns[cursor, 1]))
+                if route.turns[cursor, 2]:
+                    end = min(end, cursor + signed(route.turns[cursor, 3]))
+                    record = walkers.record_bits[row], walkers.record_ranks[row]
+                    record[1][0], record[1][1] = least_violation, least_cost
+                    turn = Turn(route, cursor, end - cursor, sweep, row)
+                    violation, cost = make_turn(
+                        data, state, prices, record, turn, (violation, cost)
+                    )
+                    least_violation, least_cost = record[1][0], record[1][1]
+                    step, cursor = step + end - cursor, end
+                    recorded_step = -variables.size
             for k in range(cursor, end):
                 i = variables[uint32(k)]
                 new_violation, new_cost = trial(data, state, i, violation, cost)
@@ -120,7 +142,7 @@ def walk_body(rules: Rules) -> Callable[..., None]:
                 step += 1
             cursor = end % variables.size
             if sweep.is_warm and cursor == 0:
-                reprice(data, state, prices, violation, share)
+                reprice(data, state, prices, violation, share, temperature)
         bank.ranks[row, 0], bank.ranks[row, 1] = violation, cost
         walkers.record_ranks[row, 0], walkers.record_ranks[row, 1] = least_violation, least_cost
 

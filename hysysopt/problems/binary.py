@@ -16,7 +16,10 @@ from numpy.typing import NDArray
 from hysysopt.core import checks
 from hysysopt.core.cpu import Device
 from hysysopt.core.describing import described
-from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
+from hysysopt.core.problem import Violation
+from hysysopt.problems.bits import MAX_VARIABLES
+from hysysopt.problems.constraints.holder import ConstrainableProblem
+from hysysopt.problems.constraints.table import table_of
 from hysysopt.problems.moves import Interactions, Moves
 from hysysopt.problems.objectives.agreement import check_delta
 from hysysopt.problems.objectives.compiled import Compiled, as_data, compile_once
@@ -27,7 +30,7 @@ _CHECKING_SECONDS = 0.03
 _CASES_IN_PYTHON = 8
 
 
-class BinaryProblem(BitProblem):
+class BinaryProblem(ConstrainableProblem):
     """Minimise, or maximise, your own function of bits, compiled for the CPU and the GPU.
 
     A solution whose value is NaN or infinite is infeasible. `decode` gives ``{index: bit}``.
@@ -49,6 +52,8 @@ class BinaryProblem(BitProblem):
         True compiles the functions with numba, and x is int8. False runs any callable on the CPU,
         one call at a time, and x is int64.
     sense : {"min", "max"}, default "min"
+    constraints : list of Linear, OneHot, Cardinality or scipy.optimize.LinearConstraint, optional
+        On the bits.
     name : str, optional
     best_known : int or float, optional
 
@@ -70,6 +75,7 @@ class BinaryProblem(BitProblem):
         interactions: Iterable[Iterable[int]] | None = None,
         compiled: bool = True,
         sense: str = "min",
+        constraints: Any = None,
         name: str | None = None,
         best_known: float | None = None,
     ) -> None:
@@ -84,6 +90,7 @@ class BinaryProblem(BitProblem):
         self._objective, self._delta, self._is_compiled = objective, delta, bool(compiled)
         self._data = as_data(data) if compiled else data
         self._interactions = None if interactions is None else _checked_groups(interactions, n)
+        self._constraints = table_of(constraints, range(n))
         # Functions cannot be compared, so a problem equals only its own copies.
         self._identity = uuid4().hex
         super().__init__(range(n), sense=sense, name=name, best_known=best_known)
@@ -98,8 +105,7 @@ class BinaryProblem(BitProblem):
             return compile_once(self._objective, self._delta, self._data)
         return Interpreted(self._objective, self._delta)
 
-    @cached_property
-    def moves(self) -> Moves:
+    def _objective_moves(self) -> Moves:
         sign = 1 if self.sense == "min" else -1
         n, seconds = self.n_variables, self._guessed_seconds()
         return Moves(
@@ -127,8 +133,9 @@ class BinaryProblem(BitProblem):
         if device.name != "cpu":
             raise ValueError("With compiled=False, device must be 'cpu' or 'auto'.")
         bridge = Bridge(functions, self._data, self.n_variables, device)
-        data = cast("Call", self.moves.data)._replace(data=bridge.address)
-        return replace(self.moves, data=data, raise_if_failed=bridge.raise_if_failed)
+        moves = self._objective_moves()
+        data = cast("Call", moves.data)._replace(data=bridge.address)
+        return self._constrained(replace(moves, data=data, raise_if_failed=bridge.raise_if_failed))
 
     @property
     def is_thread_safe(self) -> bool:
@@ -139,7 +146,15 @@ class BinaryProblem(BitProblem):
 
     def measure(self, stack: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         values = self._evaluate(stack)
-        return np.where(np.isfinite(values), 0, 1), values
+        wall = self._scaled.wall if self._constraints else 1
+        return np.where(np.isfinite(values), 0, wall) + super()._violations(stack), values
+
+    def _broken(self, x: NDArray[Any]) -> list[Violation]:
+        value = self.evaluate(x)
+        undefined = (
+            [] if np.isfinite(value) else [Violation("the objective", value, -np.inf, np.inf)]
+        )
+        return undefined + super()._broken(x)
 
     def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
         return self.measure(stack)[0]
@@ -185,11 +200,14 @@ class BinaryProblem(BitProblem):
     def _decode(self, x: NDArray[Any]) -> dict[Hashable, int]:
         return dict(enumerate(x.tolist()))
 
-    def _content(self) -> tuple[Any, ...]:
+    def _objective_content(self) -> tuple[Any, ...]:
         return (self._identity,)
 
     def _lasting_content(self) -> tuple[Any, ...]:
-        return (list(described([self._objective, self._data]).encode()),)
+        return (
+            list(described([self._objective, self._data]).encode()),
+            *self._constraints_content(),
+        )
 
 
 def _check_arguments(function: Callable[..., Any], name: str, *arguments: str) -> None:

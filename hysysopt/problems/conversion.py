@@ -58,10 +58,11 @@ class Conversion:
 
 
 def convert(problem: Problem, kind: str) -> Conversion:
-    """Pose a MaxCut, QUBO or Ising problem as another of these, with its labels and name.
+    """Pose a MaxCut, QUBO or Ising problem as another, with its labels, name and constraints.
 
     A QUBO keeps the value of every solution. So does an Ising model, but negated if the source is
     maximised. A MaxCut also leaves out the offset, and gains a last node if there is a field.
+    Under constraints that node must be 0.
 
     Parameters
     ----------
@@ -101,7 +102,10 @@ def _as_maxcut(source: QuadraticProblem, edges: Terms, at_zero: float) -> Conver
         labels=_with_anchor(source._labels) if has_field else source._labels,
         weights=_divided(edges.weights, sign * source.cost_scale),
     )
-    cut = MaxCut(graph, **_description(source, sign, at_zero))
+    description = _description(source, sign, at_zero)
+    if has_field and source._constraints:
+        description["constraints"] = source._constraints.with_a_zero("the anchor")
+    cut = MaxCut(graph, **description)
     return Conversion(cut, source, sign, at_zero)
 
 
@@ -155,7 +159,8 @@ def _with_anchor(labels: Sequence[Hashable]) -> Sequence[Hashable]:
 
 def _description(source: QuadraticProblem, sign: int, offset: float) -> dict[str, Any]:
     known = source.best_known
-    return {"name": source.name, "best_known": None if known is None else sign * (known - offset)}
+    best_known = None if known is None else sign * (known - offset)
+    return {"name": source.name, "best_known": best_known, "constraints": source._constraints}
 
 
 _KINDS = {"maxcut": (MaxCut, _as_maxcut), "qubo": (QUBO, _as_qubo), "ising": (Ising, _as_ising)}

@@ -26,6 +26,8 @@ class Ising(QuadraticProblem):
         The couplings, with nothing on the diagonal: a square array, sparse matrix or DataFrame;
         ``{(i, j): weight}``; or a graph with a coupling for each edge.
     offset : int or float, default 0
+    constraints : list of Linear, OneHot, Cardinality or scipy.optimize.LinearConstraint, optional
+        On the bits.
     name : str, optional
     best_known : int or float, optional
 
@@ -43,11 +45,12 @@ class Ising(QuadraticProblem):
         J: Any,
         *,
         offset: float = 0,
+        constraints: Any = None,
         name: str | None = None,
         best_known: float | None = None,
     ) -> None:
         both = J if isinstance(J, Terms) else _with_field(h, {} if J is None else J)
-        super().__init__(both, offset, sense="min", name=name, best_known=best_known)
+        super().__init__(both, offset, constraints, sense="min", name=name, best_known=best_known)
 
     def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
         return self._polynomial(2 * stack - 1)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
+from hysysopt.core.problem import Violation
 from hysysopt.problems import terms
 from hysysopt.problems.amounts import (
     check_total,
@@ -117,6 +118,15 @@ class Knapsack(BitProblem):
 
     def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
         return np.maximum(stack @ self._data.weights - self._data.capacities, 0).sum(axis=1)
+
+    def _broken(self, x: NDArray[Any]) -> list[Violation]:
+        over, loads = x @ self._data.weights > self._data.capacities, x @ self._weights
+        return [
+            Violation(
+                f"the weight for capacity {k}", loads[k].item(), 0, self._capacities[k].item()
+            )
+            for k in np.flatnonzero(over)
+        ]
 
     def _decode(self, x: NDArray[Any]) -> list[Hashable]:
         return list(compress(self.labels, x))
@@ -237,7 +247,9 @@ def _rise(
 
 
 @inline
-def _reprice(data: _Data, state: State, prices: Any, violation: Any, share: float) -> None:
+def _reprice(
+    data: _Data, state: State, prices: Any, violation: Any, share: float, temperature: float
+) -> None:
     for k in range(data.capacities.size):
         prices[k] = repriced(prices[k], state.sums[k] > 0, share, 1000.0)
 

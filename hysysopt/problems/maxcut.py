@@ -31,6 +31,8 @@ class MaxCut(QuadraticProblem):
     weight : hashable or None, default "weight"
         The edge attribute of a networkx graph that holds the weight. An edge without it weighs
         1. With None every edge weighs 1.
+    constraints : list of Linear, OneHot, Cardinality or scipy.optimize.LinearConstraint, optional
+        On the bits.
     name : str, optional
     best_known : int or float, optional
 
@@ -47,12 +49,13 @@ class MaxCut(QuadraticProblem):
         graph: Any,
         *,
         weight: Hashable | None = "weight",
+        constraints: Any = None,
         name: str | None = None,
         best_known: float | None = None,
     ) -> None:
         edges = graph if isinstance(graph, Terms) else _edges_of(graph, weight)
         edges = edges.where(edges.rows != edges.columns)
-        super().__init__(edges, 0, sense="max", name=name, best_known=best_known)
+        super().__init__(edges, 0, constraints, sense="max", name=name, best_known=best_known)
 
     @classmethod
     def from_edges(
@@ -60,6 +63,7 @@ class MaxCut(QuadraticProblem):
         edges: Any,
         *,
         n_nodes: int | None = None,
+        constraints: Any = None,
         name: str | None = None,
         best_known: float | None = None,
     ) -> Self:
@@ -72,6 +76,7 @@ class MaxCut(QuadraticProblem):
             or else in its third.
         n_nodes : int, optional
             Makes the nodes 0 to ``n_nodes - 1``, whether or not they have an edge.
+        constraints : list, optional
         name : str, optional
         best_known : int or float, optional
         """
@@ -81,7 +86,7 @@ class MaxCut(QuadraticProblem):
         if n_nodes is not None and len(found.labels) > n_nodes:
             stray = found.labels[len(nodes)]
             raise ValueError(f"With n_nodes={n_nodes}, nodes are 0 to {nodes[-1]}; got {stray!r}.")
-        return cls(found, name=name, best_known=best_known)
+        return cls(found, constraints=constraints, name=name, best_known=best_known)
 
     def to_networkx(self) -> Any:
         """Return a ``networkx.Graph`` of the nodes, in order, and the edges that do not weigh 0."""
@@ -95,7 +100,9 @@ class MaxCut(QuadraticProblem):
         return graph
 
     def identity(self, x: NDArray[Any]) -> bytes:
-        """A cut and its mirror image are one solution."""
+        """A cut and its mirror image are one solution, unless constraints tell them apart."""
+        if self._constraints and self._violations(np.stack([x, 1 - x])).any():
+            return super().identity(x) + b"!"
         return super().identity(x ^ x[0])
 
     def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.compiling import inline
+from hysysopt.core.problem import Violation
 from hysysopt.problems.amounts import check_total, fixed_point, keys_of, read_amounts, row_sums
 from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
 from hysysopt.problems.moves import (
@@ -129,6 +130,10 @@ class MaxSAT(BitProblem):
     def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
         return self._unsatisfied(stack)[:, len(self._weights) :].sum(axis=1)
 
+    def _broken(self, x: NDArray[Any]) -> list[Violation]:
+        clauses = np.flatnonzero(self._unsatisfied(x[None])[0, len(self._weights) :])
+        return [Violation(f"hard[{k}]", 0, 1, np.inf) for k in clauses]
+
     def _decode(self, x: NDArray[Any]) -> dict[Hashable, bool]:
         return dict(zip(self.labels, (x == 1).tolist(), strict=True))
 
@@ -244,7 +249,9 @@ def _rise(
 
 
 @inline
-def _reprice(data: _Data, state: State, prices: Any, violation: Any, share: float) -> None:
+def _reprice(
+    data: _Data, state: State, prices: Any, violation: Any, share: float, temperature: float
+) -> None:
     if data.n_soft < data.costs.size:
         prices[0] = repriced(prices[0], violation > 0, _REPRICING, 100.0)
 

@@ -28,6 +28,8 @@ class State(NamedTuple):
 
     bits: Bits
     sums: NDArray[Any]
+    activities: NDArray[np.int64]
+    """Those of the constraints around it."""
 
 
 @inline
@@ -38,7 +40,9 @@ def _rise_in_cost(
 
 
 @inline
-def _keep_prices(data: Any, state: State, prices: Any, violation: Any, share: float) -> None:
+def _keep_prices(
+    data: Any, state: State, prices: Any, violation: Any, share: float, temperature: float
+) -> None:
     pass
 
 
@@ -49,7 +53,10 @@ class Rules(NamedTuple):
     """
 
     load: Callable[..., Any]
-    """``load(data, state)`` sets the sums from the bits, and returns ``(violation, cost)``."""
+    """``load(data, state)`` sets the sums from the bits, and returns ``(violation, cost)``.
+
+    It may first mend the bits.
+    """
     trial: Callable[..., Any]
     """``trial(data, state, i, violation, cost)`` returns what these become if bit i is inverted."""
     apply: Callable[..., None]
@@ -58,12 +65,14 @@ class Rules(NamedTuple):
     """``rise(data, state, prices, i, more_violation, more_cost)`` is a trial as annealing sees it.
 
     A wall around the feasible solutions would trap it, so constraints have *prices* instead:
-    factors on the kind's own estimate, which start at 1.
+    most often factors on the kind's own estimate.
     """
     reprice: Callable[..., None] = _keep_prices
-    """``reprice(data, state, prices, violation, share)`` moves them after a sweep."""
+    """``reprice(data, state, prices, violation, share, temperature)`` moves them after a sweep."""
     is_incremental: bool = True
     """Otherwise a trial takes as long as a load, and ignores the rank that it is given."""
+    exchanges: bool = False
+    """Annealing is to keep the counts of `Moves.kept`."""
 
 
 class Groups(NamedTuple):
@@ -115,7 +124,11 @@ class Moves:
     """Of violations and costs: int64 or float64."""
     n_sums: int = 0
     sum_dtype: DTypeLike = np.int64
+    n_activities: int = 0
     n_prices: int = 0
+    first_price: float = 1.0
+    kept: tuple[Groups, NDArray[np.int64]] | None = None
+    """Groups of variables, and how many of each are 1 in any solution that was loaded."""
     interactions: Interactions | None = None
     is_opaque: bool = False
     """The rules call a user's code, so the guesses may be far off."""

@@ -9,7 +9,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.core import checks
-from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
+from hysysopt.problems.bits import MAX_VARIABLES
+from hysysopt.problems.cached_fields import with_fields
+from hysysopt.problems.constraints.holder import ConstrainableProblem
+from hysysopt.problems.constraints.table import table_of
 from hysysopt.problems.couplings import RULES, Couplings
 from hysysopt.problems.moves import Moves
 from hysysopt.problems.terms import Terms
@@ -19,10 +22,10 @@ MAX_TERMS = 10**9
 _LARGEST_TOTAL = {"i": (2.0**62, "2**62; use floats for more"), "f": (1e300, "1e300")}
 
 
-class QuadraticProblem(BitProblem):
+class QuadraticProblem(ConstrainableProblem):
     """A problem with linear terms, terms in pairs of variables, and an offset."""
 
-    def __init__(self, terms: Terms, offset: float, **description: Any) -> None:
+    def __init__(self, terms: Terms, offset: float, constraints: Any, **description: Any) -> None:
         """Check and keep the terms. Those on the diagonal are linear; the others add up by pair."""
         checks.NUMBER.check("offset", offset)
         self._offset = checks.plain_number(offset)
@@ -34,6 +37,7 @@ class QuadraticProblem(BitProblem):
         ends = np.minimum(rows, columns)[paired], np.maximum(rows, columns)[paired]
         self._pairs = sp.csr_array((weights[paired], ends), shape=(n, n))
         self._pairs.eliminate_zeros()
+        self._constraints = table_of(constraints, terms.labels)
         super().__init__(terms.labels, **description)
 
     @property
@@ -49,8 +53,7 @@ class QuadraticProblem(BitProblem):
         """The form that the tuned kernels read."""
         return self._couple()
 
-    @cached_property
-    def moves(self) -> Moves:
+    def _objective_moves(self) -> Moves:
         graph, scale = self.couplings, self.cost_scale
         at_no_cost = self.evaluate(np.zeros(self.n_variables, bool))
 
@@ -58,7 +61,7 @@ class QuadraticProblem(BitProblem):
             return at_no_cost + (cost // scale if isinstance(cost, int) else cost / scale)
 
         load_seconds = 2e-9 * (self.n_variables + len(graph.weights))
-        return Moves(
+        moves = Moves(
             rules=RULES,
             data=graph,
             n_variables=self.n_variables,
@@ -68,6 +71,7 @@ class QuadraticProblem(BitProblem):
             trial_seconds=load_seconds / self.n_variables,
             dtype=graph.weights.dtype,
         )
+        return with_fields(moves, graph) if self._constraints else moves
 
     @cached_property
     def _bound(self) -> float:
@@ -96,7 +100,7 @@ class QuadraticProblem(BitProblem):
     def _polynomial(self, stack: NDArray[Any]) -> NDArray[Any]:
         return self._paired(stack, stack) + (stack * self._linear).sum(axis=1) + self._offset
 
-    def _content(self) -> tuple[Any, ...]:
+    def _objective_content(self) -> tuple[Any, ...]:
         pairs = self._pairs
         return pairs.indptr, pairs.indices, pairs.data, self._linear, self._offset
 

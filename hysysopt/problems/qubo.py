@@ -21,6 +21,8 @@ class QUBO(QuadraticProblem):
         are the entries, with self-loops for the diagonal.
     offset : int or float, default 0
     sense : {"min", "max"}, default "min"
+    constraints : list of Linear, OneHot, Cardinality or scipy.optimize.LinearConstraint, optional
+        On the bits.
     name : str, optional
     best_known : int or float, optional
 
@@ -39,11 +41,17 @@ class QUBO(QuadraticProblem):
         *,
         offset: float = 0,
         sense: str = "min",
+        constraints: Any = None,
         name: str | None = None,
         best_known: float | None = None,
     ) -> None:
         super().__init__(
-            terms.from_any(Q, "Q"), offset, sense=sense, name=name, best_known=best_known
+            terms.from_any(Q, "Q"),
+            offset,
+            constraints,
+            sense=sense,
+            name=name,
+            best_known=best_known,
         )
 
     @property

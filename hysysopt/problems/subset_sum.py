@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.compiling import inline
+from hysysopt.core.problem import Violation
 from hysysopt.problems.amounts import check_total, keys_of, read_amounts, variables_for
 from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.moves import Moves, Rules, State, bit, direction, invert_only, repriced
@@ -124,6 +125,10 @@ class SubsetSum(BitProblem):
     def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
         return np.maximum(stack @ self._weights - self._capacity, 0)
 
+    def _broken(self, x: NDArray[Any]) -> list[Violation]:
+        over = Violation("the sum", self.evaluate(x), -np.inf, self._from_units(self._capacity))
+        return [] if self.is_feasible(x) else [over]
+
     def _decode(self, x: NDArray[Any]) -> list[Hashable]:
         return list(compress(self.labels, x))
 
@@ -173,7 +178,9 @@ def _rise(
 
 
 @inline
-def _reprice(data: _Data, state: State, prices: Any, violation: Any, share: float) -> None:
+def _reprice(
+    data: _Data, state: State, prices: Any, violation: Any, share: float, temperature: float
+) -> None:
     prices[0] = repriced(prices[0], violation > 0, share, 100.0)
 
 

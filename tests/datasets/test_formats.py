@@ -105,7 +105,7 @@ def test_weights_are_read_exactly(saved):
         ("a.wcnf", 'c "ncls": 2,\nh 1 2 0\n', "expected 2 clauses, not 1"),
         ("a.csv", PISINGER[:-12], "line 16: expected an item"),
         ("a.gml", "graph [ directed 1 node [ id 0 ] ]", "undirected"),
-        ("a.json", '{"format": "hysysopt-problem", "version": 2}', "A newer hysysopt"),
+        ("a.json", '{"format": "hysysopt-problem", "version": 3}', "A newer hysysopt"),
         ("a.json", '{"format": "hysysopt-solution", "version": 1}', "of the format"),
         ("a.json", "[" * 100_000, "nested"),
     ],

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from hysysopt import MMDP
-from hysysopt.core.streams import exponentials, new_key
+from hysysopt import MMDP, QUBO, Cardinality, OneHot
+from hysysopt.core.streams import new_key
 from hysysopt.hysys.rows import Row
 from hysysopt.hysys.walk import Route, Walkers, restart_body, walk_body
 from hysysopt.problems.moves import unpack
@@ -15,9 +15,9 @@ def walk(problem, device, n_walkers, legs, temperature=0.0):
     """Return the first bits, the last bits and the records, after legs of so many trials."""
     moves, n, rng = problem.moves, problem.n_variables, np.random.default_rng(0)
     walkers = Walkers.allocate(moves, n_walkers, device.private_rows)
-    walkers = walkers._replace(prices=device.upload(np.ones((n_walkers, 4))))
+    walkers = walkers._replace(prices=device.upload(np.ones((n_walkers, 12))))
     columns = np.array([temperature * moves.cost_scale, 0])
-    route = Route(np.arange(n, dtype=np.uint32), columns, exponentials(), np.zeros(n))
+    route = Route.over(np.arange(n, dtype=np.uint32), moves, 1)._replace(temperatures=columns)
     data, route = device.upload((moves.data, route))
 
     def solutions(bits):
@@ -37,7 +37,7 @@ def walk(problem, device, n_walkers, legs, temperature=0.0):
 
 def rank(problem, x):
     violation, value = (each.item() for each in problem.measure(x[None]))
-    return violation, value if problem.sense == "min" else -value
+    return violation, problem.moves.cost_scale * (value if problem.sense == "min" else -value)
 
 
 @pytest.mark.parametrize("kind", ["subset_sum", "knapsacks", "mmdp", "maxsat"])
@@ -52,7 +52,7 @@ def test_a_cold_walk_takes_each_flip_that_is_no_worse(kind, opened):
 
 
 @pytest.mark.parametrize("n", [6, 72, 2400])
-@pytest.mark.parametrize("kind", ["subset_sum", "knapsacks", "maxsat"])
+@pytest.mark.parametrize("kind", ["subset_sum", "knapsacks", "maxsat", "constrained"])
 def test_a_record_holds_the_bits_of_its_rank_and_beats_both_ends(kind, n, opened):
     problem = kinds.random_problem(kind, "integers", n, seed=1)
     walked = walk(problem, opened, 40, legs=[n // 2, 3 * n + 1, 7, 20 * n], temperature=20)
@@ -68,3 +68,21 @@ def test_a_warm_walk_settles_into_boltzmanns_distribution(opened):
     weights = np.bincount(every.sum(axis=1), np.exp(problem.evaluate(every) / temperature))
     shares = np.bincount(last.sum(axis=1)) / len(last)
     assert shares == pytest.approx(weights / weights.sum(), abs=0.02)
+
+
+@pytest.mark.parametrize("temperature", [0, 50])
+def test_a_walk_keeps_its_counts_and_can_leave_no_variable_out(temperature, opened):
+    groups = {1: [4, 40, 9], 3: [*range(10, 18)], 20: [*range(41, 70)], 0: [0, 1], 2: [2, 3]}
+    constraints = [Cardinality(k, group) for k, group in groups.items()]
+    Q = np.random.default_rng(0).integers(-20, 21, (70, 70))
+    first, *later, _ = walk(QUBO(Q, constraints=constraints), opened, 200, [33, 700], temperature)
+    for stack in first, *later:
+        assert all((stack[:, group].sum(axis=1) == k).all() for k, group in groups.items())
+    assert (first != later[0])[:, 4:].any(axis=0).all()
+
+
+def test_a_cold_turn_finds_the_best_of_a_one_hot_group(opened):
+    costs = np.random.default_rng(0).permutation(60).reshape(3, 20)
+    problem = QUBO(np.diag(costs.ravel()), constraints=map(OneHot, np.arange(60).reshape(3, 20)))
+    _, last, _, _ = walk(problem, opened, 50, legs=[60])
+    assert (last.reshape(-1, 3, 20).argmax(axis=2) == costs.argmin(axis=1)).all()

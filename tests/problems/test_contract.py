@@ -12,7 +12,8 @@ from hysysopt import HySySOptimizer
 from hysysopt.core.clock import Clock
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import open_device
-from hysysopt.problems.moves import State, pack, unpack
+from hysysopt.hysys.bank import Bank, state_of
+from hysysopt.problems.moves import pack, unpack
 from tests import kinds, naive
 
 every_kind = pytest.mark.parametrize("kind", kinds.KINDS)
@@ -35,8 +36,8 @@ def follower(rules):
     load, trial, apply = rules.load, rules.trial, rules.apply
 
     def follow(row, arguments):
-        data, bits, sums, flips, ranks = arguments
-        state = State(bits[row], sums[row])
+        data, bank, flips, ranks = arguments
+        state = state_of(bank, row)
         ranks[0, 0], ranks[0, 1] = load(data, state)
         for k in range(flips.size):
             ranks[k + 1, 0], ranks[k + 1, 1] = trial(
@@ -53,19 +54,22 @@ def test_each_move_changes_the_rank_as_recomputation_does(kind, device, weights,
     problem, rng = kinds.random_problem(kind, weights, n, seed), np.random.default_rng(seed)
     n = problem.n_variables
     flips = rng.integers(n, size=30)
-    changes = np.vstack([rng.integers(2, size=n), np.eye(n, dtype=int)[flips]])
-    visited = np.bitwise_xor.accumulate(changes)
+    first = rng.integers(2, size=n)
     with open_device(device, 1, Clock()) as opened:
         moves = problem.moves_on(opened)
-        sums = opened.empty((1, moves.n_sums), moves.sum_dtype)
-        data, bits, flips = opened.upload((moves.data, pack(visited[:1]), flips))
-        ranks = opened.empty((len(visited), 2), moves.dtype)
-        opened.for_each(follower(moves.rules), 1, data, bits, sums, flips, ranks)
-        bits, ranks = opened.download(bits), opened.download(ranks)
+        data, bits, order = opened.upload((moves.data, pack(first[None]), flips))
+        bank = Bank.allocate(moves, 1, opened.empty)._replace(bits=bits)
+        ranks = opened.empty((len(flips) + 1, 2), moves.dtype)
+        opened.for_each(follower(moves.rules), 1, data, bank, order, ranks)
+        last, ranks = unpack(opened.download(bits), n), opened.download(ranks)
+    # Traced back from the end, since a load may mend the counts that constraints fix.
+    visited = np.bitwise_xor.accumulate([*last, *np.eye(n, dtype=int)[flips[::-1]]])[::-1]
+    assert set(np.flatnonzero(visited[0] != first)) <= set(
+        moves.kept[0].members if moves.kept else ()
+    )
     violations, values = problem.measure(visited)
     assert ranks[:, 0].tolist() == violations.tolist()
     assert [*map(moves.value_of, ranks[:, 1].tolist())] == pytest.approx(values, abs=1e-9)
-    np.testing.assert_array_equal(unpack(bits[0], n), visited[-1])
 
 
 @pytest.mark.parametrize("kind", ["mmdp", "maxsat", "own_delta"])

@@ -1,10 +1,12 @@
 """The project's own format: one JSON object that holds any built-in problem, whole."""
 
 import json
+import math
 import reprlib
 from collections.abc import Callable, Hashable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,9 @@ from hysysopt.core import checks
 from hysysopt.core.problem import Problem
 from hysysopt.datasets.formats.base import Format, Request, as_text
 from hysysopt.problems.bits import MAX_VARIABLES
+from hysysopt.problems.constraints.declared import Linear
+from hysysopt.problems.constraints.holder import constraints_of
+from hysysopt.problems.constraints.table import Table, table_of
 from hysysopt.problems.ising import Ising
 from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxcut import MaxCut
@@ -24,7 +29,9 @@ from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.subset_sum import SubsetSum
 from hysysopt.problems.terms import Terms, as_weights
 
-_NAME, _VERSION = "hysysopt-problem", 1
+_NAME, _VERSION = "hysysopt-problem", 2
+# Version 2 adds constraints. A problem without any is written as version 1, for older readers.
+_UNCONSTRAINED_VERSION = 1
 Record = dict[str, Any]
 
 # Labels that JSON lacks are stored as {tag: text}. A datetime is also a date, so it comes first.
@@ -67,7 +74,8 @@ def _parse(content: bytes, request: Request) -> Problem:
         if request.sense not in (None, record["sense"]):
             record |= {"sense": request.sense, "best_known": None}
         build = _KINDS[record["kind"]][2]
-        problem = build(record, name=record["name"], best_known=record["best_known"])
+        rest = {"constraints": _table(record)} if "constraints" in record else {}
+        problem = build(record, name=record["name"], best_known=record["best_known"], **rest)
     except KeyError as error:
         raise ValueError(f"expected the key {error.args[0]!a}; it is missing.") from None
     except (TypeError, ArithmeticError, RecursionError) as error:
@@ -82,7 +90,7 @@ def _render(problem: Problem) -> str:
     is_labelled = not isinstance(problem._labels, range)
     record = {
         "format": _NAME,
-        "version": _VERSION,
+        "version": _UNCONSTRAINED_VERSION,
         "kind": kind,
         "name": problem.name,
         "best_known": problem.best_known,
@@ -90,6 +98,8 @@ def _render(problem: Problem) -> str:
         "n_variables": problem.n_variables,
         "labels": list(map(label_to_json, problem._labels)) if is_labelled else None,
     } | _KINDS[kind][1](problem)
+    if table := constraints_of(problem):
+        record |= {"version": _VERSION, "constraints": _of_table(table)}
     fields = (
         f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in record.items()
     )
@@ -152,6 +162,34 @@ def _terms(record: Record) -> Terms:
     if ends.dtype.kind != "i" or ((ends < 0) | (ends >= len(labels))).any():
         raise ValueError(f"expected rows and columns from 0 to {len(labels) - 1}.")
     return Terms(labels, rows, columns, weights)
+
+
+def _of_table(table: Table) -> list[Record]:
+    matrix, lb, ub, names = table
+    return [
+        {
+            "name": name,
+            "variables": matrix.indices[start:end].tolist(),
+            "coefficients": matrix.data[start:end].tolist(),
+            "lb": low if math.isfinite(low) else None,
+            "ub": high if math.isfinite(high) else None,
+        }
+        for name, (start, end), low, high in zip(
+            names, pairwise(matrix.indptr), lb, ub, strict=True
+        )
+    ]
+
+
+def _table(record: Record) -> Table | None:
+    """A row's variables are places, whatever the labels."""
+    constraints = []
+    for row in record["constraints"]:
+        if not len({*row["variables"]}) == len(row["variables"]) == len(row["coefficients"]):
+            raise ValueError("expected each variable of a constraint once, with a coefficient.")
+        coefficients = dict(zip(row["variables"], row["coefficients"], strict=True))
+        lb = -math.inf if row["lb"] is None else row["lb"]
+        constraints.append(Linear(coefficients, lb, row["ub"], name=row["name"]))
+    return table_of(constraints, range(int(record["n_variables"])))
 
 
 def _of_quadratic(problem: QuadraticProblem) -> Record:

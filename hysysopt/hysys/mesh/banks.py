@@ -35,6 +35,8 @@ def copy_member(members: Bank, member: int, bank: Bank, row: int) -> None:
         bank.bits[row, word] = members.bits[member, word]
     for k in range(members.sums.shape[1]):
         bank.sums[row, k] = members.sums[member, k]
+    for k in range(members.activities.shape[1]):
+        bank.activities[row, k] = members.activities[member, k]
 
 
 @inline

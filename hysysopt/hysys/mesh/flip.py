@@ -18,6 +18,7 @@ from hysysopt.hysys.bank import (
     better,
     n_window_widths,
     randomise,
+    state_of,
     window_move,
 )
 from hysysopt.hysys.mesh.banks import copy_member, harvest_from, n_in_memory
@@ -28,7 +29,7 @@ from hysysopt.hysys.mesh.base import (
     Turn,
 )
 from hysysopt.hysys.settings import Settings
-from hysysopt.problems.moves import Moves, Rules, State
+from hysysopt.problems.moves import Moves, Rules
 
 # A budget must let each solution be created and then meet three cells.
 _FEWEST_VISITS = 4
@@ -150,7 +151,7 @@ def _visitor(rules: Rules) -> Callable[..., None]:
         n, size = shape.n_variables, shape.n_rows * shape.n_columns
         step, solution = divmod(n_earlier + item, size)
         if step == 0:
-            state = State(bank.bits[solution], bank.sums[solution])
+            state = state_of(bank, solution)
             randomise(state.bits, n, draw(key, solution))
             bank.ranks[solution, 0], bank.ranks[solution, 1] = load(data, state)
         else:

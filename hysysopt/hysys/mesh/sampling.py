@@ -12,11 +12,11 @@ from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
 from hysysopt.core.search import Allowance
 from hysysopt.core.streams import draw, new_key
-from hysysopt.hysys.bank import Bank, randomise
+from hysysopt.hysys.bank import Bank, randomise, state_of
 from hysysopt.hysys.mesh.banks import harvest_from, n_in_memory
 from hysysopt.hysys.mesh.base import ROUND_SECONDS, Harvest, Pace, Turn
 from hysysopt.hysys.settings import Settings
-from hysysopt.problems.moves import Moves, Rules, State
+from hysysopt.problems.moves import Moves, Rules
 
 _MOST_SOLUTIONS = 1 << 16
 
@@ -78,7 +78,7 @@ def _sample_body(rules: Rules) -> Callable[..., None]:
 
     def sample(row: int, arguments: tuple[Any, Bank, int, uint32]) -> None:
         data, bank, n, key = arguments
-        state = State(bank.bits[row], bank.sums[row])
+        state = state_of(bank, row)
         randomise(state.bits, n, draw(key, row))
         bank.ranks[row, 0], bank.ranks[row, 1] = load(data, state)
 

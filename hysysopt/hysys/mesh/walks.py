@@ -8,7 +8,7 @@ import numpy as np
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
 from hysysopt.core.search import UNLIMITED, Allowance
-from hysysopt.core.streams import exponentials, new_key
+from hysysopt.core.streams import new_key
 from hysysopt.hysys.bank import Bank
 from hysysopt.hysys.mesh.banks import copy_member, harvest_from, n_in_memory
 from hysysopt.hysys.mesh.base import ROUND_SECONDS, Harvest, Pace, Turn, n_replicas_for
@@ -52,10 +52,9 @@ class WalkMesh:
         self._fewest = min(n_replicas_for(budget, n), device.width, self._size)
         self._walkers = Walkers.allocate(moves, self._size, device.private_rows)
         if moves.n_prices:
-            device.for_each(_reset_prices, self._size, self._walkers.prices)
+            device.for_each(_reset_prices, self._size, self._walkers.prices, moves.first_price)
         self._n_columns = settings.n_columns or N_COLUMNS
-        variables, unknown = np.arange(n, dtype=np.uint32), np.full(n, np.nan)
-        route = Route(variables, np.zeros(self._n_columns + 1), exponentials(), unknown)
+        route = Route.over(np.arange(n, dtype=np.uint32), moves, self._n_columns)
         self._data, self._route = device.upload((moves.data, route))
         self._pace = Pace(moves.trial_seconds * (1 if on_cpu else _GPU_SLOWDOWN))
         self._row: Row | None = None
@@ -167,10 +166,10 @@ class WalkMesh:
 
 
 @inline
-def _reset_prices(row: int, arguments: tuple[Any]) -> None:
-    (prices,) = arguments
+def _reset_prices(row: int, arguments: tuple[Any, float]) -> None:
+    prices, first = arguments
     for k in range(prices.shape[1]):
-        prices[row, k] = 1.0
+        prices[row, k] = first
 
 
 @inline

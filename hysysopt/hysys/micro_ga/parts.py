@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.cpu import run_here
-from hysysopt.core.streams import exponentials, new_key
+from hysysopt.core.streams import new_key
 from hysysopt.hysys.bank import Bank, list_move
 from hysysopt.hysys.micro_ga.population import CALL_SECONDS, Population
 from hysysopt.hysys.rows import Row
@@ -34,7 +34,7 @@ class PartsCrossover:
     def __init__(self, population: Population, temperatures: Temperatures | None) -> None:
         self._population, self._temperatures = population, temperatures
         self._walker = Walkers.allocate(population.moves, 1)
-        self._walker.prices[:] = 1
+        self._walker.prices[:] = population.moves.first_price
 
     def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
         """Give a row the better parts of as many mates as there is time for."""
@@ -73,7 +73,7 @@ class PartsCrossover:
         walker.record_ranks[0] = (
             np.iinfo(np.int64).max if walker.record_ranks.dtype.kind == "i" else np.inf
         )
-        route = Route(variables, np.zeros(N_COLUMNS + 1), exponentials(), np.full(size, np.nan))
+        route = Route.over(variables, moves, N_COLUMNS)
         # A cold sweep comes first, since its rises show the temperatures that these variables need.
         descent = min(size, n_trials)
         self._walk(route, Row(1, N_COLUMNS, 0, descent))

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.streams import draw, new_key
-from hysysopt.hysys.bank import Bank, best_first, window_move
-from hysysopt.problems.moves import Bits, Moves, Rules, State, pack
+from hysysopt.hysys.bank import Bank, best_first, state_of, window_move
+from hysysopt.problems.moves import Bits, Moves, Rules, pack
 
 CALL_SECONDS = 30e-6
 """What the interpreter takes around one call of a kernel."""
@@ -100,7 +100,7 @@ def _loader(rules: Rules) -> Kernel:
     load = rules.load
 
     def load_row(data: Any, bank: Bank, row: int) -> None:
-        bank.ranks[row, 0], bank.ranks[row, 1] = load(data, State(bank.bits[row], bank.sums[row]))
+        bank.ranks[row, 0], bank.ranks[row, 1] = load(data, state_of(bank, row))
 
     return Kernel(load_row)
 

@@ -30,7 +30,7 @@ def test_generations_keep_the_elite_and_true_ranks(size):
     cycle, bests = GenerationalCycle(population, settings, 0.1, two_point(50, rng)), []
     for _ in range(30):
         cycle.breed(np.inf)
-        bits, _, ranks = population.members()
+        bits, *_, ranks = population.members()
         np.testing.assert_array_equal(ranks[:, 1], naive.cost(problem.couplings, unpack(bits, 50)))
         bests.append(ranks[:, 1].min())
     assert bests == sorted(bests, reverse=True)
