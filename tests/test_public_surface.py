@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import hysysopt
-from hysysopt import datasets, model_selection, preprocessing, study
+from hysysopt import datasets, dimod, feature_selection, model_selection, preprocessing, study
 from hysysopt.cli import main
 
 SHARED = (
@@ -15,6 +15,7 @@ SHARED = (
     "device='auto', n_threads=None, warm_start=False, random_state=None, verbose=0, callback=None"
 )
 DESCRIPTION = "name=None, best_known=None"
+CONSTRAINED = f"constraints=None, {DESCRIPTION}"
 SEED = "random_state=None"
 SCORER = "estimator, X, y=None, sample_weight=None"
 SIGNATURES = {
@@ -29,22 +30,30 @@ SIGNATURES = {
     "MicroGAOptimizer": f"*, {SHARED}, population_size=5, crossover='two_point', "
     "crossover_rate=1.0, mutation_rate='auto', hill_climb_steps=50",
     "RandomSearchOptimizer": f"*, {SHARED}",
-    "MaxCut": f"graph, *, weight='weight', {DESCRIPTION}",
-    "MaxCut.from_edges": f"edges, *, n_nodes=None, {DESCRIPTION}",
+    "MaxCut": f"graph, *, weight='weight', {CONSTRAINED}",
+    "MaxCut.from_edges": f"edges, *, n_nodes=None, {CONSTRAINED}",
     "MaxCut.evaluate": "self, x",
     "MaxCut.is_feasible": "self, x",
     "MaxCut.decode": "self, x",
     "MaxCut.replicates": "self, n",
     "MaxCut.to_networkx": "self",
-    "QUBO": f"Q, *, offset=0, sense='min', {DESCRIPTION}",
-    "Ising": f"h, J, *, offset=0, {DESCRIPTION}",
+    "QUBO": f"Q, *, offset=0, sense='min', {CONSTRAINED}",
+    "Ising": f"h, J, *, offset=0, {CONSTRAINED}",
     "SubsetSum": f"weights, capacity, *, decimals=None, {DESCRIPTION}",
     "SubsetSum.penalised_fitness": "self, x",
     "Knapsack": f"values, weights, capacity, *, {DESCRIPTION}",
     "MMDP": f"k, *, permutation=None, {DESCRIPTION}",
     "MaxSAT": f"clauses, weights=None, *, hard=(), n_variables=None, {DESCRIPTION}",
     "BinaryProblem": "objective, n_variables, *, data=(), delta=None, interactions=None, "
-    f"compiled=True, sense='min', {DESCRIPTION}",
+    f"compiled=True, sense='min', {CONSTRAINED}",
+    "Linear": "coefficients, lb=None, ub=None, *, name=None",
+    "OneHot": "variables, *, name=None",
+    "Cardinality": "k, variables=None, *, name=None",
+    "HySySFeatureSelector": "n_features_to_select=0.5, *, redundancy=1.0, task='auto', "
+    f"optimizer=None, {SEED}",
+    "HySySSampler": "optimizer=None",
+    "HySySSampler.sample": "self, bqm, **options",
+    "HySySSampler.sample_cqm": "self, cqm, **options",
     "Solution": "x, value, feasible=True, decoded=None",
     "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
     "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>",
@@ -107,7 +116,7 @@ OPTIONS = {
     "maxsat": f"n_variables --n-clauses --clause-length --max-weight --planted {SAVING}",
     "mmdp": f"k --shuffle {SAVING}",
 }
-MODULES = hysysopt, datasets, model_selection, preprocessing, study
+MODULES = hysysopt, datasets, dimod, feature_selection, model_selection, preprocessing, study
 PUBLIC = {name: getattr(each, name) for each in MODULES for name in each.__all__}
 
 

@@ -1,0 +1,102 @@
+import unittest
+
+import dimod
+import dimod.testing
+import numpy as np
+import pytest
+
+from hysysopt import HySySOptimizer
+from hysysopt.dimod import HySySSampler
+
+HASTY = HySySSampler(HySySOptimizer(max_evaluations=1))
+
+
+@dimod.testing.load_sampler_bqm_tests(HySySSampler)
+class TestWithDimodsOwn(unittest.TestCase):
+    def test_the_interface(self):
+        dimod.testing.assert_sampler_api(HySySSampler())
+
+
+def model(n, vartype="SPIN"):
+    """Its labels are of mixed types, and in no order."""
+    bqm = dimod.generators.gnp_random_bqm(n, 0.5, vartype, random_state=0)
+    bqm.scale(-1, ignored_variables=range(0, n, 2), ignored_interactions=list(bqm.quadratic))
+    return bqm.relabel_variables({0: "first", 1: (2, "x"), 2: 0, 3: 2})
+
+
+@pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
+def test_every_read_of_a_small_model_is_its_ground_state(vartype):
+    bqm = model(12, vartype)
+    samples = HySySSampler().sample(bqm, num_reads=7, seed=0)
+    dimod.testing.assert_sampleset_energies(samples, bqm)
+    lowest = dimod.ExactSolver().sample(bqm).first.energy
+    assert samples.record.energy.tolist() == pytest.approx([lowest] * 7)
+
+
+def test_a_seed_repeats_and_its_reads_differ():
+    first, again, other = (HASTY.sample(model(60), num_reads=3, seed=s) for s in (0, 0, 1))
+    assert first.record.sample.tolist() == again.record.sample.tolist()
+    assert first.record.sample.tolist() != other.record.sample.tolist()
+    assert len(first.aggregate()) == 3
+
+
+@pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
+def test_each_read_starts_from_its_own_state(vartype):
+    bqm = model(60, vartype)
+    good = HySySSampler().sample(bqm, seed=0).first
+    poor = dict.fromkeys(bqm.variables, 1)
+    states = [dict(reversed(each.items())) for each in (poor, good.sample)]
+    energies = HASTY.sample(bqm, initial_states=states, seed=0).record.energy
+    assert bqm.energy(poor) >= energies[0] > energies[1] == pytest.approx(good.energy)
+    tiled = HASTY.sample(
+        bqm, initial_states=states[1], num_reads=3, initial_states_generator="tile"
+    )
+    assert tiled.record.energy.tolist() == pytest.approx([good.energy] * 3)
+
+
+def test_an_option_of_another_sampler_is_ignored_with_a_warning():
+    with pytest.warns(dimod.exceptions.SamplerUnknownArgWarning, match="num_sweeps"):
+        samples = HySySSampler().sample_qubo({("a", "b"): -1}, num_sweeps=10, num_reads=2)
+    assert samples.record.energy.tolist() == [-1, -1]
+
+
+def constrained_model():
+    rng, cqm = np.random.default_rng(0), dimod.ConstrainedQuadraticModel()
+    x = np.array(list(dimod.Binaries("lkjihgfedcba")))
+    cqm.set_objective(x[:-1] @ rng.normal(size=(11, 11)) @ x[:-1] + 3)
+    cqm.add_discrete("lkj")
+    cqm.add_constraint(rng.uniform(size=12) @ x + 0.7 <= 2.9, label="budget")
+    cqm.add_constraint(0.1 * x[3] + 0.2 * x[11] + 0.4 == 0.7)
+    cqm.add_constraint(x[5] - x[6] >= 0)
+    return cqm, x
+
+
+def test_a_constrained_model_gives_the_best_feasible_sample():
+    cqm, _ = constrained_model()
+    samples = HySySSampler().sample_cqm(cqm, num_reads=2, seed=0)
+    exact = dimod.ExactCQMSolver().sample_cqm(cqm).filter(lambda each: each.is_feasible)
+    assert samples.record.is_feasible.tolist() == [True, True]
+    assert samples.record.energy.tolist() == pytest.approx([exact.first.energy] * 2)
+
+
+def test_a_model_that_cannot_hold_says_so():
+    cqm, x = constrained_model()
+    cqm.add_constraint(x[0] + x[1] >= 2)
+    with pytest.warns(UserWarning, match="No read found a feasible sample"):
+        assert not HySySSampler().sample_cqm(cqm, seed=0).first.is_feasible
+
+
+@pytest.mark.parametrize(
+    ("add", "message"),
+    [
+        (lambda cqm, x: cqm.add_variable("INTEGER", "n"), "'n' is INTEGER"),
+        (lambda cqm, x: cqm.add_variable("SPIN", "s"), "spin_to_binary"),
+        (lambda cqm, x: cqm.add_constraint(x[0] * x[1] <= 0, label="c"), "'c' is quadratic"),
+        (lambda cqm, x: cqm.add_constraint(x[0] <= 0, label="c", weight=2), "'c' is soft"),
+    ],
+)
+def test_what_it_cannot_sample_is_refused_by_name(add, message):
+    cqm, x = constrained_model()
+    add(cqm, x)
+    with pytest.raises(ValueError, match=message):
+        HySySSampler().sample_cqm(cqm)
