@@ -17,7 +17,7 @@ from hysysopt.feature_selection import HySySFeatureSelector
 
 N_SEEDS = 30
 N_ASSETS, N_CHOSEN, OWN_SECONDS, PEER_SECONDS = 1000, 50, 2.0, 20.0
-PENALTIES, SWEEPS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10), (1000, 30_000)
+PENALTIES, SWEEPS = (1.5, 1.8, 2, 2.2, 3), (300, 3000)
 
 
 def main() -> None:
@@ -40,14 +40,17 @@ def _portfolio_rows() -> Iterator[list[Any]]:
     optimizer = warmed_up(problem, "two cores").set_params(time_limit=OWN_SECONDS)
     bests = [optimizer.set_params(random_state=seed).fit(problem).best_ for seed in range(10)]
     values, n_feasible = [each.value for each in bests], sum(each.feasible for each in bests)
-    yield ["hysysopt", "10 seeds", f"{n_feasible} of 10", f"{min(values):.3f} to {max(values):.3f}"]
+    yield ["hysysopt", "10 seeds, 2 s each", f"{n_feasible} of 10", f"{min(values):.3f} to {max(values):.3f}"]
     for penalty in PENALTIES:
         sample = peers.dwave_samplers(QUBO(Q + penalty * (1 - 2 * N_CHOSEN * np.eye(N_ASSETS))))
         for n_sweeps in SWEEPS:
-            n_reads = math.ceil(PEER_SECONDS / sample(n_sweeps, 1)[1])
-            reads = sample(n_sweeps, n_reads)[0] > 0
+            n_reads, (spins, seconds) = 5, sample(n_sweeps, 5)
+            while seconds < PEER_SECONDS:
+                n_reads = math.ceil(1.1 * n_reads * PEER_SECONDS / seconds)
+                spins, seconds = sample(n_sweeps, n_reads)
+            reads = spins > 0
             values = problem.evaluate(reads)[problem.is_feasible(reads)]
-            setting = f"penalty {penalty}, {n_sweeps:,} sweeps"
+            setting = f"penalty {penalty}, {n_sweeps:,} sweeps, {seconds:.0f} s"
             best = f"{values.min():.3f}" if len(values) else ""
             yield ["dwave-samplers", setting, f"{len(values)} of {n_reads}", best]
 
