@@ -7,7 +7,9 @@ import click
 
 from benchmarks import (
     constrained,
+    endurance,
     gset,
+    islands,
     landscape,
     latency,
     paper,
@@ -36,6 +38,9 @@ PARTS = {
     "constrained": (),
     "penalties": ("dwave-samplers", "scikit-learn"),
     "landscape": ("pymoo",),
+    "interruptions": (),
+    "leaks": (),
+    "islands": ("joblib",),
     "reading": ("networkx",),
     "tuning": ("scikit-learn",),
 }
@@ -80,6 +85,9 @@ def main(
         "constrained": lambda: constrained.main(data),
         "penalties": penalties.main,
         "landscape": landscape.main,
+        "interruptions": lambda: endurance.interruptions(device),
+        "leaks": lambda: endurance.leaks(device),
+        "islands": lambda: islands.main(device),
         "reading": reading.main,
         "tuning": lambda: tuning.main(device),
     }

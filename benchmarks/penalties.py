@@ -40,7 +40,12 @@ def _portfolio_rows() -> Iterator[list[Any]]:
     optimizer = warmed_up(problem, "two cores").set_params(time_limit=OWN_SECONDS)
     bests = [optimizer.set_params(random_state=seed).fit(problem).best_ for seed in range(10)]
     values, n_feasible = [each.value for each in bests], sum(each.feasible for each in bests)
-    yield ["hysysopt", "10 seeds, 2 s each", f"{n_feasible} of 10", f"{min(values):.3f} to {max(values):.3f}"]
+    yield [
+        "hysysopt",
+        "10 seeds, 2 s each",
+        f"{n_feasible} of 10",
+        f"{min(values):.3f} to {max(values):.3f}",
+    ]
     for penalty in PENALTIES:
         sample = peers.dwave_samplers(QUBO(Q + penalty * (1 - 2 * N_CHOSEN * np.eye(N_ASSETS))))
         for n_sweeps in SWEEPS:

@@ -115,7 +115,7 @@ def _mean(
     takes_target: bool = True,
 ) -> float:
     optimizer, problems = last_step(estimator, X)
-    own = optimizer.target if takes_target else None
+    own = optimizer._in_effect().target if takes_target else None
     scores = []
     for problem, result in optimizer._solved(problems):
         if (target := problem.best_known if own is None else own) is None:

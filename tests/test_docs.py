@@ -12,12 +12,29 @@ import pytest
 from click.testing import CliRunner
 
 import hysysopt
-from hysysopt import datasets, dimod, feature_selection, model_selection, preprocessing, study
+from hysysopt import (
+    datasets,
+    dimod,
+    feature_selection,
+    islands,
+    model_selection,
+    preprocessing,
+    study,
+)
 from hysysopt.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-MODULES = hysysopt, datasets, dimod, feature_selection, model_selection, preprocessing, study
+MODULES = (
+    hysysopt,
+    datasets,
+    dimod,
+    feature_selection,
+    islands,
+    model_selection,
+    preprocessing,
+    study,
+)
 PUBLIC = {name: getattr(each, name) for each in MODULES for name in each.__all__}
 PAPER = ROOT / "examples" / "reproduce_paper.py"
 

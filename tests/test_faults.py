@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
 import numpy as np
@@ -177,20 +178,21 @@ def test_every_kernel_of_a_fit_releases_the_gil(monkeypatch):
     assert held == {False}
 
 
-def test_two_fits_run_side_by_side_without_disturbing_each_other(device):
-    g11, both_running, found = load_gset("G11"), threading.Barrier(2, timeout=120), []
+def test_eight_fits_run_side_by_side_without_disturbing_each_other(device):
+    problems = [load_gset("G11"), kinds.random_problem("mmdp", "integers", 300, seed=0)] * 4
+    all_running = threading.Barrier(8, timeout=120)
 
-    def fit(callback=None):
-        optimizer = HySySOptimizer(max_evaluations=1e8, device=device, n_threads=1, random_state=0)
-        found.append(optimizer.set_params(callback=callback).fit(g11).best_.x.tolist())
+    def fit(problem, barriers=()):
+        def meet_once(result):
+            if barriers:
+                barriers.pop().wait()
 
-    fit()
-    threads = [threading.Thread(target=fit, args=[lambda _: both_running.wait() < 0]) for _ in "ab"]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert found == [found[0]] * 3
+        optimizer = HySySOptimizer(max_evaluations=2e6, device=device, n_threads=2, random_state=0)
+        return optimizer.set_params(callback=meet_once).fit(problem).best_.x.tolist()
+
+    alone = [*map(fit, problems[:2])]
+    with ThreadPoolExecutor(8) as threads:
+        assert list(threads.map(fit, problems, [[all_running] for _ in problems])) == alone * 4
 
 
 FORK = """

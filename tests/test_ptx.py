@@ -69,6 +69,9 @@ def compiled(imagined_gpu):
         HySySOptimizer(max_evaluations=20_000, device="cuda").fit(walked)
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])
+        patch.setattr(devices, "count_gpus", lambda: 1)
+        patch.setattr(CompilingGpu, "__str__", lambda self: "imagined")
+        assert dict(devices.survey())["cuda:0"] == "usable: imagined"
         return CompilingGpu.ptx
 
 

@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 import hysysopt
-from hysysopt import datasets, dimod, feature_selection, model_selection, preprocessing, study
+from hysysopt import (
+    datasets,
+    dimod,
+    feature_selection,
+    islands,
+    model_selection,
+    preprocessing,
+    study,
+)
 from hysysopt.cli import main
 
 SHARED = (
@@ -22,7 +30,8 @@ SIGNATURES = {
     "HySySOptimizer": f"*, {SHARED}, cell='anneal', row_growth='exponential', n_columns='auto', "
     "temperature_range='auto', population_size=5, crossover='partition', crossover_rate=1.0, "
     "mutation_rate='auto', hill_climb_steps=50, migration='both', migration_rate=0.15",
-    "HySySOptimizer.fit": "self, X, y=None, *, initial=None",
+    "HySySOptimizer.fit": "self, X, y=None, *, initial=None, checkpoint=None",
+    "IslandOptimizer": f"optimizer=None, n_islands=4, *, n_jobs=None, {SHARED}",
     "HySySOptimizer.score": "self, X, y=None, sample_weight=None",
     "HySySOptimizer.from_paper": "**overrides",
     "SNSOptimizer": f"*, {SHARED}, cell='flip', row_growth='exponential', n_columns='auto', "
@@ -100,7 +109,9 @@ READING = "--format --index --sense --column --label-column --capacity --decimal
 SEARCHING = "--time-limit --max-evaluations --target --seed --device --threads"
 SAVING = "--seed --output --to --format"
 OPTIONS = {
-    "solve": f"instance {READING} {SEARCHING} --output --json --plot",
+    "solve": f"instance {READING} {SEARCHING} --output --json --plot --checkpoint "
+    "--islands --scheduler",
+    "devices": "",
     "study": f"instance {READING} --method --runs {SEARCHING} --jobs --save --output --plot",
     "generate": "",
     "convert": f"instance --from {READING} output --to --as",
@@ -116,7 +127,16 @@ OPTIONS = {
     "maxsat": f"n_variables --n-clauses --clause-length --max-weight --planted {SAVING}",
     "mmdp": f"k --shuffle {SAVING}",
 }
-MODULES = hysysopt, datasets, dimod, feature_selection, model_selection, preprocessing, study
+MODULES = (
+    hysysopt,
+    datasets,
+    dimod,
+    feature_selection,
+    islands,
+    model_selection,
+    preprocessing,
+    study,
+)
 PUBLIC = {name: getattr(each, name) for each in MODULES for name in each.__all__}
 
 

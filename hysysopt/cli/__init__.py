@@ -12,6 +12,7 @@ import click
 from hysysopt import __version__
 from hysysopt.cli.catalogue import catalogue
 from hysysopt.cli.convert import convert
+from hysysopt.cli.devices import devices
 from hysysopt.cli.generate import generate
 from hysysopt.cli.info import info
 from hysysopt.cli.solve import solve
@@ -35,8 +36,9 @@ class _Commands(click.Group):
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{where}{error.strerror or error}.") from None
-        except MemoryError:
-            raise click.ClickException("There is not enough memory for this instance.") from None
+        except MemoryError as error:
+            message = f"There is not enough memory for this instance. {error}"
+            raise click.ClickException(message.strip()) from None
         except (ValueError, RuntimeError) as error:
             raise click.ClickException(str(error)) from None
 
@@ -56,5 +58,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-for _command in solve, generate, convert, info, catalogue, verify, study:
+for _command in solve, generate, convert, info, catalogue, verify, study, devices:
     main.add_command(_command)

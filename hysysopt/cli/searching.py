@@ -1,12 +1,15 @@
 """The options of the commands that search."""
 
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from hysysopt.cli.instances import Command, number
 
-INTERRUPTED = 130
 _OPTIONS = [
     click.option("--time-limit", type=number, metavar="SECONDS", help="Stop after this time."),
     click.option("--max-evaluations", type=number, help="Stop after scoring this many candidates."),
@@ -15,6 +18,26 @@ _OPTIONS = [
     click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."),
     click.option("--threads", "n_threads", type=int, help="Host threads.  [default: all cores]"),
 ]
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which a batch scheduler sends before it kills."""
+
+
+def _terminate(*_: Any) -> None:
+    raise _Terminated
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Treat SIGTERM as Ctrl-C, and exit after either with the status that a shell would give."""
+    before = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        sys.exit(128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT))
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def search_options(command: Command) -> Command:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hysysopt.cli import figures, solutions
+from hysysopt.cli.cluster import on_cluster
 from hysysopt.cli.instances import STREAM, Source, check_distinct, reads_instance
 from hysysopt.cli.printing import aligned, solution_lines
-from hysysopt.cli.searching import INTERRUPTED, check_search_options, search_options
+from hysysopt.cli.searching import check_search_options, interruptible, search_options
 from hysysopt.core.saving import write_whole
 
 if TYPE_CHECKING:
+    from hysysopt.core.method import Method
     from hysysopt.core.problem import Problem
     from hysysopt.core.result import Result
 
@@ -24,17 +26,36 @@ if TYPE_CHECKING:
 @click.option("--output", metavar="FILE", help="Save the solution as JSON.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @click.option("--plot", metavar="FILE", help="Save plots of the search as PNG, SVG or PDF.")
+@click.option("--checkpoint", metavar="FILE", help="Save the search as it goes, and resume it.")
+@click.option(
+    "--islands",
+    "n_islands",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Run N searches that pool their best.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run the islands on this Dask cluster.")
 def solve(
-    source: Source, output: str | None, as_json: bool, plot: str | None, **parameters: Any
+    source: Source,
+    output: str | None,
+    as_json: bool,
+    plot: str | None,
+    checkpoint: str | None,
+    n_islands: int | None,
+    scheduler: str | None,
+    **parameters: Any,
 ) -> None:
     """Solve INSTANCE: a name such as G1, a file, or - for standard input.
 
     Without --time-limit or --max-evaluations, the search ends when it no longer gains.
     """
-    from hysysopt.hysys.method import HySyS
-
     check_search_options(parameters)
-    check_distinct([source], {"--output": output, "--plot": plot})
+    if scheduler is not None and n_islands is None:
+        raise ValueError("--scheduler needs --islands.")
+    if checkpoint == STREAM:
+        raise ValueError("--checkpoint must be a file.")
+    check_distinct([source], {"--output": output, "--plot": plot, "--checkpoint": checkpoint})
+    method = _method(n_islands, verbose=sys.stderr.isatty(), **parameters)
     if plot is not None:
         figures.check_plot(plot)
     problem = source.load()
@@ -44,10 +65,20 @@ def solve(
         if plot is not None:
             figures.plot_run(problem, result, plot)
 
-    try:
-        HySyS(verbose=sys.stderr.isatty(), **parameters)._solve(problem, (), report)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+    with interruptible(), on_cluster(scheduler):
+        method._solve(problem, (), report, None if checkpoint is None else Path(checkpoint))
+
+
+def _method(n_islands: int | None, **parameters: Any) -> "Method":
+    if n_islands is None:
+        from hysysopt.hysys.method import HySyS
+
+        return HySyS(**parameters)
+    from hysysopt.islands import IslandOptimizer
+
+    method = IslandOptimizer(n_islands=n_islands, **parameters)
+    method._check_parameters()
+    return method
 
 
 def _deliver(problem: "Problem", result: "Result", output: str | None, *, as_json: bool) -> None:

@@ -11,7 +11,7 @@ import click
 from hysysopt.cli import figures
 from hysysopt.cli.instances import STREAM, Source, check_distinct, reads_instance
 from hysysopt.cli.printing import shown, table
-from hysysopt.cli.searching import INTERRUPTED, check_search_options, search_options
+from hysysopt.cli.searching import check_search_options, interruptible, search_options
 from hysysopt.core.saving import write_whole
 
 _METHODS = {
@@ -71,12 +71,10 @@ def study(
     if "micro-ga" in optimizers:
         optimizers["micro-ga"].set_params(device="cpu")
     problems = [source.load() for source in sources]
-    try:
+    with interruptible():
         found = compare(
             optimizers, problems, n_runs, n_jobs=n_jobs, path=save, verbose=sys.stderr.isatty()
         )
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
     if output == STREAM:
         click.echo(_as_csv(found.rows), nl=False)
     else:

@@ -53,6 +53,7 @@ def one_of(*options: str) -> Allowed:
 
 NONE = Allowed("None", lambda value: value is None)
 AUTO = one_of("auto")
+ALL_CORES = Allowed("None or -1 for all cores", lambda n: n is None or (is_number(n) and n == -1))
 TEXT = Allowed("a string", lambda value: isinstance(value, str))
 FUNCTION = Allowed("a function", callable)
 FLAG = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))

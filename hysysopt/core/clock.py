@@ -26,6 +26,10 @@ class Clock:
     def is_stopped(self) -> bool:
         return self._n_compiling > 0
 
+    def add(self, seconds: float) -> None:
+        """Count the time of an earlier run, which this one goes on from."""
+        self._started -= seconds
+
     def attach(self) -> None:
         """Charge what the calling thread compiles from now on to this clock."""
         _attached.set(self)

@@ -15,6 +15,8 @@ from numpy.typing import DTypeLike, NDArray
 from hysysopt.core.clock import Clock
 from hysysopt.core.compiling import Kernel
 
+# No mesh is larger, however much memory is free.
+_MOST_BYTES = 1 << 30
 _FINISHED = object()
 _CACHE_LINE = 64
 # A thread that joins late, after other work, then leaves its share to the others.
@@ -34,8 +36,18 @@ class Device:
         self.n_threads = n_threads
         self.clock = clock
         self.host = ThreadPoolExecutor(n_threads, "hysysopt", initializer=clock.attach)
-        self.closing = False
+        self.halt = np.zeros(1, np.uint8)
+        """Set as the fit ends, for kernels whose work may take long."""
+        self.memory_ceiling = _MOST_BYTES
         self._workers: list[Future[None]] = []
+
+    @property
+    def closing(self) -> bool:
+        return bool(self.halt[0])
+
+    def close(self) -> None:
+        """Ask the work under way to end soon."""
+        self.halt[0] = 1
 
     @property
     def width(self) -> int:
@@ -47,7 +59,7 @@ class Device:
 
         A power of two, so that small changes in the free memory do not change a result.
         """
-        return 1 << max(self._free_memory().bit_length() - 2, 0)
+        return min(1 << max(self._free_memory().bit_length() - 2, 0), self.memory_ceiling)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         """Return an uninitialised array on the device."""
@@ -111,8 +123,13 @@ class Device:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.closing = True
+        self.close()
         self.host.shutdown(cancel_futures=True)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Return whether an allocation failed. CUDA's layers have in common only the code's name."""
+    return isinstance(error, MemoryError) or "CUDA_ERROR_OUT_OF_MEMORY" in str(error)
 
 
 def run_here(body: Callable[..., None], count: int, *arguments: Any) -> None:

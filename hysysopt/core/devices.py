@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
+from typing import Any
 
 import numba
 import numpy as np
 
 from hysysopt.core import checks
 from hysysopt.core.clock import Clock, compiling
-from hysysopt.core.cpu import Device
+from hysysopt.core.compiling import inline
+from hysysopt.core.cpu import Device, is_out_of_memory
 
-__all__ = ["DEVICE_NAME", "THREAD_COUNT", "Device", "has_usable_gpu", "open_device"]
+__all__ = ["DEVICE_NAME", "THREAD_COUNT", "Device", "has_usable_gpu", "open_device", "survey"]
 
 DEVICE_NAME = checks.Allowed(
     "'auto', 'cpu', 'cuda' or a numbered GPU such as 'cuda:1'",
     lambda name: isinstance(name, str) and bool(re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", name)),
 )
-THREAD_COUNT = checks.whole(1, 4096) | checks.Allowed(
-    "None or -1 for all cores", lambda n: n is None or (checks.is_number(n) and n == -1)
-)
+THREAD_COUNT = checks.whole(1, 4096) | checks.ALL_CORES
 
 
 class NumPyClashError(RuntimeError):
@@ -36,8 +36,39 @@ def open_device(name: str, n_threads: int | None, clock: Clock) -> Iterator[Devi
     """Give the device that ``name`` asks for, and join its threads afterwards."""
     # joblib lowers numba's thread count in its workers.
     n_threads = numba.config.NUMBA_NUM_THREADS if n_threads in (None, -1) else int(n_threads or 1)
-    with Device(n_threads, clock) if name == "cpu" else _gpu(name, n_threads, clock) as device:
-        yield device
+    try:
+        with Device(n_threads, clock) if name == "cpu" else _gpu(name, n_threads, clock) as device:
+            yield device
+    except Exception as error:
+        if isinstance(error, MemoryError) or not is_out_of_memory(error):
+            raise
+        raise MemoryError(
+            f"The GPU {name!r} has too little free memory for this problem. End what else uses it "
+            "(see nvidia-smi), or choose another device, such as 'cpu'."
+        ) from error
+
+
+def survey() -> Iterator[tuple[str, str]]:
+    """Yield each device, with what it is or why it cannot be used. A GPU is tried out."""
+    yield "cpu", f"usable: {numba.config.NUMBA_NUM_THREADS} threads"
+    try:
+        names = [f"cuda:{index}" for index in range(count_gpus())]
+    except RuntimeError as missing:
+        yield "cuda", f"not usable: {missing}"
+        return
+    for name in names:
+        try:
+            with open_device(name, 1, Clock()) as gpu:
+                gpu.for_each(_mark, 1, gpu.empty((1,), np.int32))
+                verdict = f"usable: {gpu}"
+        except Exception as error:  # Each layer down to the driver has exceptions of its own.
+            verdict = f"not usable: {' '.join(str(error).split())}"
+        yield name, verdict
+
+
+@inline
+def _mark(item: int, arguments: tuple[Any]) -> None:
+    arguments[0][item] = 1
 
 
 def count_gpus() -> int:

@@ -1,6 +1,8 @@
 """The scikit-learn face that every optimiser shares."""
 
 import math
+from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +19,14 @@ from hysysopt.core.result import Result, Solution
 class Optimizer(Method, BaseEstimator):
     """Makes an estimator of a `Method`."""
 
-    def fit(self, X: Any, y: None = None, *, initial: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        initial: Any = None,
+        checkpoint: str | PathLike[str] | None = None,
+    ) -> Self:
         """Solve a problem, or each of a list. The limits apply to each.
 
         Parameters
@@ -27,19 +36,23 @@ class Optimizer(Method, BaseEstimator):
             Ignored.
         initial : array, Solution or a stack of them, optional
             Solutions to start from. The result is never worse than the best of them.
+        checkpoint : str or path, optional
+            For one problem. The search is saved here every two seconds and when it ends, and goes
+            on from the file if it exists. The limits then count the earlier work too.
 
         Returns
         -------
         self
             With ``results_``, ``result_`` and ``best_`` set.
         """
-        self._check_parameters()
+        method = self._in_effect()
+        method._check_parameters()
         problems = _as_problems(X)
-        starts = self._starts(problems, initial)
+        starts, path = method._starts(problems, initial), _as_path(checkpoint, len(problems))
         results: list[Result] = []
         try:
             for problem, start in zip(problems, starts, strict=True):
-                self._solve(problem, start, results.append)
+                method._solve(problem, start, results.append, path)
         except KeyboardInterrupt:
             if results:
                 self._keep(problems[: len(results)], results)
@@ -73,6 +86,10 @@ class Optimizer(Method, BaseEstimator):
         ranks = [rank(result.best, problem.sense) for problem, result in self._solved(X)]
         scores = [-math.inf if violation else -cost for violation, cost in ranks]
         return float(np.average(scores, weights=np.asarray(sample_weight).tolist()))
+
+    def _in_effect(self) -> Self:
+        """Return the optimiser with the parameters that a fit goes by."""
+        return self
 
     def _starts(self, problems: list[Problem], initial: Any) -> list[list[NDArray[Any]]]:
         """Return the checked solutions that each problem starts from."""
@@ -130,6 +147,16 @@ def last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     if hasattr(estimator, "named_steps"):
         return last_step(estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X)
     return estimator, X
+
+
+def _as_path(checkpoint: Any, n_problems: int) -> Path | None:
+    if checkpoint is None:
+        return None
+    if not isinstance(checkpoint, str | PathLike):
+        raise TypeError(f"checkpoint must be a path; got {checkpoint!r}.")
+    if n_problems > 1:
+        raise ValueError(f"A checkpoint holds one problem; got {n_problems}. Fit each on its own.")
+    return Path(checkpoint)
 
 
 def _as_problems(X: Any) -> list[Problem]:

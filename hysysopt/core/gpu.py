@@ -103,6 +103,12 @@ class Gpu(Device):
     def _free_memory(self) -> int:
         return int(cuda.current_context().get_memory_info().free)
 
+    def __str__(self) -> str:
+        card, (free, total) = cuda.get_current_device(), cuda.current_context().get_memory_info()
+        capability = "{}.{}".format(*card.compute_capability)
+        memory = f"{free / 2**30:.1f} of {total / 2**30:.1f} GiB free"
+        return f"{card.name}, capability {capability}, {memory}"
+
     def __exit__(self, *exception: object) -> None:
         with self._context:
             super().__exit__(*exception)

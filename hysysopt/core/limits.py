@@ -1,7 +1,7 @@
 """When a run stops."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Allowance
@@ -35,11 +35,19 @@ class Limits:
     max_evaluations: int = UNLIMITED
     patience: int = UNLIMITED
     target: float | None = None
+    is_patience_auto: bool = False
+    """The search is to say what the patience is."""
 
     @property
     def budget(self) -> int:
         """The evaluations that a search can count on, for sizing it."""
         return min(self.max_evaluations, self.patience)
+
+    def for_sizing(self, counters: Counters) -> "Limits":
+        """Return the limits by which to size a search that goes on from these counters."""
+        left = self.max_evaluations - counters.n_evaluations
+        is_limited = left > 0 and self.max_evaluations < UNLIMITED
+        return replace(self, max_evaluations=left) if is_limited else self
 
     def allowance(self, counters: Counters) -> Allowance:
         """Return what may still be spent if no gain comes."""

@@ -6,17 +6,19 @@ The command runs these directly, since scikit-learn takes longer to import than 
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core import checks
+from hysysopt.core.checkpoint import Checkpoint
 from hysysopt.core.clock import Clock
 from hysysopt.core.devices import DEVICE_NAME, THREAD_COUNT, Device, has_usable_gpu, open_device
-from hysysopt.core.limits import Limits
+from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.problem import Problem, in_brief
 from hysysopt.core.result import Result
 from hysysopt.core.run import Reporting, Run
@@ -25,7 +27,7 @@ from hysysopt.core.streams import RandomState, generator_for
 
 
 class Method(ABC):
-    """The parameters that all methods share. A subclass stores them, and builds a `Search`."""
+    """The parameters that all methods share. A subclass stores them, and supplies a `Search`."""
 
     time_limit: float | None
     max_evaluations: float | None
@@ -54,13 +56,10 @@ class Method(ABC):
     }
 
     @abstractmethod
-    def _gpu_pays(self, problem: Problem, limits: Limits) -> bool:
-        """Return whether the search is large enough for ``device="auto"`` to take a GPU."""
-
-    @abstractmethod
-    def _build_search(
-        self, problem: Problem, limits: Limits, device: Device, rng: np.random.Generator
-    ) -> Search: ...
+    def _searching(
+        self, problem: Problem, limits: Limits, clock: Clock, rng: np.random.Generator
+    ) -> AbstractContextManager[Search]:
+        """Give the search of one fit, and release all that it holds afterwards."""
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the arguments of ``__init__`` untouched, as scikit-learn asks."""
@@ -81,42 +80,43 @@ class Method(ABC):
         def count(value: Any) -> int:
             return UNLIMITED if value in (None, "auto") else min(int(value), UNLIMITED)
 
+        has_budget = self.time_limit is not None or self.max_evaluations is not None
         return Limits(
             time_limit=math.inf if self.time_limit is None else float(self.time_limit),
             max_evaluations=count(self.max_evaluations),
             patience=count(self.patience),
             target=None if self.target is None else checks.plain_number(self.target),
+            is_patience_auto=self.patience == "auto" and not has_budget,
         )
 
     def _solve(
-        self, problem: Problem, start: Sequence[NDArray[Any]], keep: Callable[[Result], None]
+        self,
+        problem: Problem,
+        start: Sequence[NDArray[Any]],
+        keep: Callable[[Result], None],
+        checkpoint: Path | None = None,
     ) -> None:
         """Search, and pass the result to ``keep``: also the best so far on a KeyboardInterrupt."""
         clock, limits = Clock(), self._limits()
         clock.attach()
-        rng = generator_for(self.random_state, problem.replicate)
-        device_name = self.device
-        if device_name == "auto":
-            takes_gpu = self._gpu_pays(problem, limits) and has_usable_gpu()
-            device_name = "cuda" if takes_gpu and problem.runs_on_gpu() else "cpu"
-        n_threads = self.n_threads if problem.is_thread_safe else 1
-        with open_device(device_name, n_threads, clock) as device:
-            search = self._build_search(problem, limits, device, rng)
-            if self.patience == "auto" and self.time_limit is None and self.max_evaluations is None:
-                limits = replace(limits, patience=search.patience)
-            reporting = Reporting(int(self.n_best), bool(self.verbose), self.callback)
-            run = Run(problem, limits, reporting, clock, device.name)
+        file = Checkpoint(checkpoint, problem) if checkpoint else None
+        saved = file.saved if file else None
+        counters = saved.counters if saved else Counters()
+        rng = generator_for(self.random_state, problem.replicate, counters.n_rounds)
+        reporting = Reporting(int(self.n_best), bool(self.verbose), self.callback, file)
+        with self._searching(problem, limits.for_sizing(counters), clock, rng) as search:
+            run = Run(problem, search, limits, reporting, clock)
+            run.start_from(start, saved)
             try:
-                if start:
-                    run.start_from(search, np.stack(start))
-                run.drive(search)
+                run.drive()
+                search.close()
             except KeyboardInterrupt:
                 if run.leaders.solutions:
                     run.stop_reason = "interrupted"
                     keep(run.result())
                 raise
-            device.closing = True
-            search.close()
+            finally:
+                run.save()
         keep(run.result())
         if not (best := run.leaders.solutions[0]).feasible:
             warnings.warn(
@@ -124,3 +124,30 @@ class Method(ABC):
                 f"and these violations: {in_brief(best.violations)}.",
                 stacklevel=3,
             )
+
+
+class DeviceMethod(Method):
+    """A method whose search runs on one device, beside the host's threads."""
+
+    @abstractmethod
+    def _gpu_pays(self, problem: Problem, limits: Limits) -> bool:
+        """Return whether the search is large enough for ``device="auto"`` to take a GPU."""
+
+    @abstractmethod
+    def _build_search(
+        self, problem: Problem, limits: Limits, device: Device, rng: np.random.Generator
+    ) -> Search: ...
+
+    def _device_for(self, problem: Problem, limits: Limits) -> str:
+        if self.device != "auto":
+            return self.device
+        takes_gpu = self._gpu_pays(problem, limits) and has_usable_gpu()
+        return "cuda" if takes_gpu and problem.runs_on_gpu() else "cpu"
+
+    @contextmanager
+    def _searching(
+        self, problem: Problem, limits: Limits, clock: Clock, rng: np.random.Generator
+    ) -> Iterator[Search]:
+        n_threads = self.n_threads if problem.is_thread_safe else 1
+        with open_device(self._device_for(problem, limits), n_threads, clock) as device:
+            yield self._build_search(problem, limits, device, rng)

@@ -158,6 +158,14 @@ class Problem(ABC):
         """Return a checked copy of one or many solutions, of shape (k, n_variables)."""
 
     @abstractmethod
+    def to_bytes(self, stack: NDArray[Any]) -> bytes:
+        """Return solutions as they are stored and sent. Checkpoints depend on this layout."""
+
+    @abstractmethod
+    def from_bytes(self, content: bytes) -> NDArray[Any]:
+        """Undo `to_bytes`."""
+
+    @abstractmethod
     def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]: ...
 
     @abstractmethod

@@ -1,13 +1,14 @@
 """One search on one problem, from its first round to its result."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from hysysopt.core.checkpoint import Checkpoint, Snapshot
 from hysysopt.core.clock import Clock
 from hysysopt.core.leaders import Leaders, rank
 from hysysopt.core.limits import Counters, Limits
@@ -24,23 +25,24 @@ class Reporting:
     """What the user asked to be told."""
 
     n_best: int
-    verbose: bool
-    callback: Callable[[Result], Any] | None
+    verbose: bool = False
+    callback: Callable[[Result], Any] | None = None
+    checkpoint: Checkpoint | None = None
 
 
 class Run:
     """Drives a `Search` round by round, and owns the limits, the best solutions and the records."""
 
     def __init__(
-        self, problem: Problem, limits: Limits, reporting: Reporting, clock: Clock, device: str
+        self, problem: Problem, search: Search, limits: Limits, reporting: Reporting, clock: Clock
     ) -> None:
         self.stop_reason: str | None = None
         self.leaders = Leaders(problem, reporting.n_best)
         self._problem = problem
-        self._limits = limits
+        self._search = search
+        self._given_limits = limits
         self._reporting = reporting
         self._clock = clock
-        self._device = device
         self._counters = Counters()
         self._timings = {"setup": clock()}
         self._history: list[tuple[Any, ...]] = []
@@ -48,28 +50,38 @@ class Run:
         self._trace: list[tuple[Any, ...]] = []
         self._trace_stride = 1
 
-    def start_from(self, search: Search, initial: NDArray[Any]) -> None:
-        """Make a stack of solutions the best so far, and hand them to the search."""
-        violations, values = self._problem.measure(initial)
-        candidates = [
-            Candidate(x, violation.item(), value.item(), "initial", is_exact=True)
-            for x, violation, value in zip(initial, violations, values, strict=True)
-        ]
-        candidates.sort(key=lambda candidate: rank(candidate, self._problem.sense))
-        self._consider(candidates)
-        search.inject(np.stack([candidate.x for candidate in candidates]))
-        self.stop_reason = self._limit_met()
+    @property
+    def _limits(self) -> Limits:
+        limits = self._given_limits
+        return (
+            replace(limits, patience=self._search.patience) if limits.is_patience_auto else limits
+        )
 
-    def drive(self, search: Search) -> None:
+    def start_from(self, initial: Sequence[NDArray[Any]], saved: Snapshot | None) -> None:
+        """Take up a saved run and the user's solutions, and hand them to the search."""
+        if saved:
+            self._resume(saved)
+        candidates = self._measured(initial) if initial else []
+        self._consider(candidates)
+        if saved:
+            self._search.recall(saved.memory.led_by(self.leaders.solutions[0].x))
+        elif candidates:
+            self._search.inject(np.stack([candidate.x for candidate in candidates]))
+        if self.leaders.solutions:
+            self.stop_reason = self._limit_met()
+
+    def drive(self) -> None:
         """Run rounds until a limit is met."""
-        callback = self._reporting.callback
+        callback, checkpoint = self._reporting.callback, self._reporting.checkpoint
         with ExitStack() as stack:
             progress = None
             if self._reporting.verbose:
                 progress = stack.enter_context(closing(Progress(self._limits)))
             while self.stop_reason is None:
-                self._run_round(search)
+                self._run_round()
                 self.stop_reason = self._limit_met()
+                if checkpoint and checkpoint.is_due and not self.stop_reason:
+                    self.save()
                 if progress:
                     progress.show(self._counters, self.leaders.solutions[0].value)
                 if callback is not None and callback(self.result()):
@@ -85,7 +97,7 @@ class Run:
             n_evaluations=self._counters.n_evaluations,
             seconds=self._clock(),
             compile_seconds=self._clock.compile_seconds,
-            device=self._device,
+            device=self._search.device,
             timings=dict(self._timings),
             history=np.array(self._history, history_dtype(type(best.value))),
             trace=np.array(self._trace, TRACE),
@@ -93,8 +105,36 @@ class Run:
         result._n_infeasible_rows = self._n_infeasible_rows
         return result
 
-    def _run_round(self, search: Search) -> None:
-        counters = self._counters
+    def snapshot(self) -> Snapshot:
+        """Return what another run needs to go on from here."""
+        solutions, history = np.stack([each.x for each in self.leaders.solutions]), self._history
+        return Snapshot(
+            solutions, self._search.memory, self._counters, history, self._n_infeasible_rows
+        )
+
+    def save(self) -> None:
+        """Write the checkpoint, if there is one and a solution to put into it."""
+        if self._reporting.checkpoint and self._history:
+            self._reporting.checkpoint.save(self.snapshot())
+
+    def _resume(self, saved: Snapshot) -> None:
+        for candidate in self._measured(saved.solutions):
+            self.leaders.offer(candidate)
+        self._counters, self._history = replace(saved.counters), list(saved.history)
+        self._n_infeasible_rows = saved.n_infeasible_rows
+        self._clock.add(saved.counters.seconds)
+
+    def _measured(self, solutions: ArrayLike) -> list[Candidate]:
+        """Return solutions as candidates, best first."""
+        stack = self._problem.as_stack(solutions)
+        candidates = [
+            Candidate(x, violation.item(), value.item(), "initial", is_exact=True)
+            for x, violation, value in zip(stack, *self._problem.measure(stack), strict=True)
+        ]
+        return sorted(candidates, key=lambda candidate: rank(candidate, self._problem.sense))
+
+    def _run_round(self) -> None:
+        search, counters = self._search, self._counters
         counters.seconds = self._clock()
         step = search.step(self._limits.allowance(counters), self.leaders.solutions)
         counters.n_evaluations += step.n_evaluations

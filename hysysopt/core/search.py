@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.result import Solution
@@ -51,15 +52,38 @@ class Candidate(NamedTuple):
     """The problem's own objective gave the value, and may be too dear to call again."""
 
 
+class Memory(NamedTuple):
+    """What a search has learnt that another can go on from, on any device."""
+
+    population: NDArray[Any]
+    """Best first. Those beyond a search's own number of members become their mates."""
+    row: int = 0
+    """The number of the longest row that was finished."""
+
+    def led_by(self, x: NDArray[Any]) -> "Memory":
+        """Return it with a solution among the members, if need be in place of the worst."""
+        if (self.population == x).all(axis=1).any():
+            return self
+        return self._replace(population=np.vstack([x, self.population[:-1]]))
+
+
 class Search(Protocol):
     """One method at work on one problem."""
 
+    device: str
     patience: int
     """Evaluations without a gain after which to give up, when the user sets no limit."""
 
     @property
     def timings(self) -> dict[str, float]:
         """Seconds so far, by part of the search."""
+
+    @property
+    def memory(self) -> Memory:
+        """As of the last round that was finished."""
+
+    def recall(self, memory: Memory) -> None:
+        """Go on from an earlier search."""
 
     def inject(self, x: NDArray[Any]) -> None:
         """Take a stack of solutions to start from, best first."""

@@ -14,11 +14,18 @@ N_EXPONENTIALS = 1 << 14
 _WIDEST_READ = 64
 
 
-def generator_for(random_state: RandomState, replicate: int) -> np.random.Generator:
-    """Return the stream of one replicate. NumPy's global state is neither read nor changed."""
+def generator_for(
+    random_state: RandomState, replicate: int, n_rounds: int = 0
+) -> np.random.Generator:
+    """Return the stream of one replicate, or a fresh one if it resumes after some rounds.
+
+    NumPy's global state is neither read nor changed.
+    """
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         random_state = int.from_bytes(random_state.bytes(16))
-    return np.random.default_rng(np.random.SeedSequence(random_state, spawn_key=(replicate,)))
+    # The keys of two numbers belong to the streams that the first one spawns.
+    key = (replicate, 1 << 31, n_rounds) if n_rounds else (replicate,)
+    return np.random.default_rng(np.random.SeedSequence(random_state, spawn_key=key))
 
 
 def new_key(rng: np.random.Generator) -> uint32:

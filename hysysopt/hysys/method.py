@@ -9,7 +9,7 @@ import numpy as np
 from hysysopt.core import checks
 from hysysopt.core.devices import Device
 from hysysopt.core.limits import Limits
-from hysysopt.core.method import Method
+from hysysopt.core.method import DeviceMethod
 from hysysopt.core.result import Result
 from hysysopt.core.search import Search
 from hysysopt.core.streams import RandomState
@@ -29,7 +29,7 @@ def _is_hot_and_cold(value: Any) -> bool:
     )
 
 
-class Hybrid(Method):
+class Hybrid(DeviceMethod):
     """A mesh and a micro-GA. What a subclass takes no parameter for is as in the paper."""
 
     cell: str | None = "flip"
@@ -44,7 +44,7 @@ class Hybrid(Method):
     migration: str = "to_mesh"
     migration_rate: float = 0.15
 
-    _allowed: ClassVar[dict[str, checks.Allowed]] = Method._allowed | {
+    _allowed: ClassVar[dict[str, checks.Allowed]] = DeviceMethod._allowed | {
         "cell": checks.one_of("anneal", "flip"),
         "row_growth": checks.one_of("exponential", "linear"),
         "n_columns": checks.whole(1) | checks.AUTO,

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.devices import Device
 from hysysopt.core.result import Solution
-from hysysopt.core.search import Allowance, Candidate, Step, Summary
+from hysysopt.core.search import Allowance, Candidate, Memory, Step, Summary
 from hysysopt.hysys.bank import Bank, Batch, best_first, better_batch
 from hysysopt.hysys.mesh.base import Mesh, Turn
 from hysysopt.hysys.micro_ga.driver import Brood, MicroGA, Quota
@@ -43,7 +44,8 @@ class HySySSearch:
         self._arrivals: Batch | None = None
         self._best_rank, self._leader = [math.inf, math.inf], "mesh"
         self._mesh_seconds = self._migration_seconds = 0.0
-        self.patience = mesh.patience
+        self._first_members = np.empty((0, self._moves.n_variables), np.uint8)
+        self.patience, self.device = mesh.patience, device.name
         if self._moves.in_python:
             self.patience = 200 + _SWEEPS_IN_PYTHON * self._moves.n_variables
 
@@ -55,6 +57,19 @@ class HySySSearch:
             "transfer": self._mesh.transfer_seconds,
             "migration": self._migration_seconds,
         }
+
+    @property
+    def memory(self) -> Memory:
+        population = self._first_members[: self._settings.population_size]
+        if members := self._members:
+            held = unpack(members.bits[best_first(members.ranks)], self._moves.n_variables)
+            # The budget may have ended before all that were recalled had their places.
+            population = np.vstack([held, population[len(held) :]])
+        return Memory(population, self._mesh.longest_row)
+
+    def recall(self, memory: Memory) -> None:
+        self._first_members, self._mesh.longest_row = memory
+        self._micro_ga.recall(pack(memory.population))
 
     def inject(self, x: NDArray[Any]) -> None:
         self._micro_ga.found_with(pack(x))
@@ -107,6 +122,7 @@ class HySySSearch:
                 yield Candidate(x, violation, moves.value_of(cost), finder, is_exact)
 
     def close(self) -> None:
+        self._device.close()
         self._collect(may_lag=False)
 
     def _quota(self, turn: Turn, evaluations: int, deadline: float) -> Quota:

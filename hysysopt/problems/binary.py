@@ -110,7 +110,7 @@ class BinaryProblem(ConstrainableProblem):
         n, seconds = self.n_variables, self._guessed_seconds()
         return Moves(
             rules=self._functions.rules,
-            data=Call(n, sign, self._data),
+            data=Call(n, sign, self._data, np.zeros(1, np.uint8)),
             n_variables=n,
             value_of=lambda cost: sign * cost + 0,
             cost_scale=1,
@@ -125,17 +125,17 @@ class BinaryProblem(ConstrainableProblem):
         )
 
     def moves_on(self, device: Device) -> Moves:
-        functions = self._functions
+        functions, moves = self._functions, self._objective_moves()
+        call = cast("Call", moves.data)._replace(halt=device.halt)
         if isinstance(functions, Compiled):
             if device.name != "cpu" and functions.gpu_failure:
                 raise TypeError(functions.gpu_failure)
-            return self.moves
+            return self._constrained(replace(moves, data=call))
         if device.name != "cpu":
             raise ValueError("With compiled=False, device must be 'cpu' or 'auto'.")
-        bridge = Bridge(functions, self._data, self.n_variables, device)
-        moves = self._objective_moves()
-        data = cast("Call", moves.data)._replace(data=bridge.address)
-        return self._constrained(replace(moves, data=data, raise_if_failed=bridge.raise_if_failed))
+        bridge = Bridge(functions, self._data, self.n_variables)
+        call = call._replace(data=bridge.address)
+        return self._constrained(replace(moves, data=call, raise_if_failed=bridge.raise_if_failed))
 
     @property
     def is_thread_safe(self) -> bool:

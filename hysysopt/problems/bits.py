@@ -45,3 +45,10 @@ class BitProblem(Problem):
 
     def identity(self, x: NDArray[Any]) -> bytes:
         return np.packbits(x).tobytes()
+
+    def to_bytes(self, stack: NDArray[Any]) -> bytes:
+        return np.packbits(stack, axis=1).tobytes()
+
+    def from_bytes(self, content: bytes) -> NDArray[np.uint8]:
+        rows = np.frombuffer(content, np.uint8).reshape(-1, -(-self.n_variables // 8))
+        return np.unpackbits(rows, axis=1, count=self.n_variables)

@@ -1,11 +1,14 @@
 import networkx as nx
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from hysysopt import HySySOptimizer, MaxCut
+from hysysopt.cli import main
 from hysysopt.core import devices
 from hysysopt.core.clock import Clock
-from hysysopt.datasets import load_gset
+from hysysopt.core.cpu import Device
+from hysysopt.datasets import load_gset, make_mmdp
 
 PETERSEN = MaxCut(nx.petersen_graph())
 
@@ -43,6 +46,71 @@ def test_a_gpu_that_does_not_exist_lists_those_that_do(driver_says, monkeypatch)
     monkeypatch.setattr(np, "__version__", "2.4.6")
     with pytest.raises(ValueError, match="'cuda:2' does not exist; this machine has 'cuda:0', "):
         HySySOptimizer(device="cuda:2").fit(PETERSEN)
+
+
+def test_the_command_shows_each_device_or_the_cure(driver_says, monkeypatch):
+    def shown():
+        lines = CliRunner().invoke(main, ["devices"]).output.splitlines()
+        return dict(line.split(maxsplit=1) for line in lines)
+
+    def broken(name, *others):
+        raise RuntimeError(f"{name} is\n  on fire")
+
+    driver_says("no driver")
+    assert shown()["cpu"].startswith("usable")
+    assert shown()["cuda"].startswith("not usable: device 'cuda' needs an NVIDIA GPU")
+    driver_says(2)
+    monkeypatch.setattr(np, "__version__", "2.5.1")
+    assert "numpy<2.5" in shown()["cuda"]
+    monkeypatch.setattr(np, "__version__", "2.4.6")
+    monkeypatch.setattr(devices, "_gpu", broken)
+    assert shown()["cuda:1"] == "not usable: cuda:1 is on fire"
+
+
+@pytest.fixture
+def memory_ends_at(monkeypatch):
+    """Makes larger allocations fail as numba-cuda's do, however much seems to be free."""
+    allocate = Device.empty
+
+    def limit(n_bytes):
+        def empty(device, shape, dtype):
+            if np.prod(shape) * np.dtype(dtype).itemsize > n_bytes:
+                raise OSError("[2] Call to cuMemAlloc results in CUDA_ERROR_OUT_OF_MEMORY")
+            return allocate(device, shape, dtype)
+
+        monkeypatch.setattr(Device, "empty", empty)
+
+    return limit
+
+
+@pytest.mark.parametrize(
+    ("problem", "n_bytes"), [(load_gset("G11"), 40_000), (make_mmdp(20), 2000)]
+)
+def test_out_of_memory_first_gets_a_smaller_mesh_and_then_an_error(
+    problem, n_bytes, memory_ends_at
+):
+    optimizer = HySySOptimizer(target=problem.best_known, device="cpu", n_threads=4, random_state=0)
+    memory_ends_at(n_bytes)
+    with pytest.warns(UserWarning, match="ran out of memory, so the mesh is smaller"):
+        assert optimizer.fit(problem).best_.value == problem.best_known
+    memory_ends_at(0)
+    with pytest.raises(MemoryError, match=r"too little free memory.*another device"):
+        optimizer.fit(problem)
+
+
+@pytest.mark.gpu
+def test_a_gpu_that_is_really_full_says_so(monkeypatch):
+    from hysysopt.core.gpu import Gpu
+
+    allocate = Gpu.empty
+    monkeypatch.setattr(Gpu, "empty", lambda gpu, shape, dtype: allocate(gpu, (1 << 42,), dtype))
+    with pytest.raises(MemoryError, match="too little free memory"):
+        HySySOptimizer(device="cuda").fit(PETERSEN)
+
+
+@pytest.mark.gpu
+def test_the_survey_tries_a_gpu_out():
+    assert dict(devices.survey())["cuda:0"].endswith("GiB free")
 
 
 @pytest.mark.gpu

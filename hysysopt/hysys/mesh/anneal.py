@@ -78,7 +78,7 @@ class AnnealMesh:
         # Larger problems need longer rows, up to what takes seconds.
         sweeps = min(256 + 4 * n, max(int(self._pace.units_in(_PATIENT_SECONDS)), 512))
         self.patience = min(self.n_replicas * n * sweeps, UNLIMITED)
-        self.transfer_seconds = 0.0
+        self.longest_row, self.transfer_seconds = 0, 0.0
 
     def inject(self, members: Bank) -> None:
         """Put the members into a share of the replicas, if a row has reached their column."""
@@ -149,7 +149,7 @@ class AnnealMesh:
         room = int(min((evaluations // n_replicas - 1) // n, ROW_SHARE * sweeps_in_time)) - QUENCH
         if room < 0:
             return None
-        length = self._lengths.next(room)
+        length = self._lengths.next(room, self.longest_row)
         tail = int(_TAIL_SHARE * length)
         row = Row(n_replicas, self._n_columns, length - tail, QUENCH + tail)
         n_migrants = min(self._settings.n_migrants(n_replicas), n_replicas - 1)
@@ -161,7 +161,7 @@ class AnnealMesh:
 
     def _harvest(self, n_replicas: int) -> Harvest:
         settings, costs = self._settings, self._packs.costs(n_replicas)
-        self._lengths.record(costs.min())
+        self.longest_row = max(self.longest_row, self._lengths.record(costs.min()))
         ranks = np.column_stack([np.zeros_like(costs), costs])
         n_emigrants = settings.n_migrants(n_replicas) if settings.mesh_feeds_micro_ga else 0
         size = harvest_size(n_replicas, n_emigrants, settings.n_best, self._n)

@@ -13,8 +13,6 @@ from hysysopt.hysys.bank import Bank, Batch, best_first
 ROUND_SECONDS = 0.02
 """How long a round should take, and so how often limits are checked and solutions traded."""
 
-# No mesh is larger, however much memory is free.
-_MOST_BYTES = 1 << 30
 _MOST_EMIGRANTS = 512
 # A budget goes to depth before breadth: a replica is added only if each can have these sweeps.
 _SWEEPS_PER_REPLICA = 2048
@@ -44,6 +42,8 @@ class Mesh(Protocol):
     """Many solutions at work on one device. A round calls the methods in this order."""
 
     patience: int
+    longest_row: int
+    """The number of the longest row that was finished. Set beforehand, rows start from it."""
     transfer_seconds: float
 
     def inject(self, members: Bank) -> None:
@@ -62,7 +62,7 @@ class Mesh(Protocol):
 class IdleMesh:
     """No mesh at all, which leaves the whole budget to the micro-GA."""
 
-    transfer_seconds = 0.0
+    longest_row, transfer_seconds = 0, 0.0
 
     def __init__(self, n_variables: int) -> None:
         self.patience = max(200 * n_variables, 20_000)
@@ -99,7 +99,7 @@ class Pace:
 
 def n_that_fit(n_bytes: int, device: Device) -> int:
     """Return how many things of this size a mesh may hold."""
-    return min(device.spare_memory(), _MOST_BYTES) // n_bytes
+    return device.spare_memory() // n_bytes
 
 
 def n_replicas_for(budget: int, n_variables: int) -> int:

@@ -74,7 +74,7 @@ class FlipMesh:
         self._pace, self._planned_work = Pace(_SLOWDOWN / device.width), 0.0
         self._timed, self._started = False, 0.0
         self.patience = max(self._size * min(moves.n_variables, 64), 20_000)
-        self.transfer_seconds = 0.0
+        self.longest_row, self.transfer_seconds = 0, 0.0
 
     def inject(self, members: Bank) -> None:
         """Pair random solutions with random members, and keep the better of each pair."""

@@ -15,20 +15,24 @@ class Lengths:
     def __init__(self, settings: Settings, n_columns: int, shortest: float) -> None:
         self._settings, self._n_columns = settings, n_columns
         self._number = next(number for number in count() if self._of(number) >= shortest)
-        self._least_cost, self._n_repeats = math.inf, 0
+        self._least_cost, self._n_repeats, self._is_whole = math.inf, 0, True
 
-    def next(self, room: int) -> int:
+    def next(self, room: int, least_number: int = 0) -> int:
         """Return the next length: all of ``room``, if no longer row could follow in it."""
+        self._number = max(self._number, least_number)
         length = self._of(self._number)
+        self._is_whole = length <= room
         return room if length + self._of(self._number + 1) > room else length
 
-    def record(self, least_cost: float) -> None:
-        """Take the outcome of a row."""
+    def record(self, least_cost: float) -> int:
+        """Take the outcome of a row. Return its number, or 0 if there was no room for all of it."""
+        finished = self._number * self._is_whole
         if least_cost < self._least_cost or self._n_repeats == _MOST_REPEATS:
             self._number, self._n_repeats = self._number + 1, 0
         else:
             self._n_repeats += 1
         self._least_cost = min(self._least_cost, least_cost)
+        return finished
 
     def _of(self, number: int) -> int:
         return self._n_columns * self._settings.row_size(number)

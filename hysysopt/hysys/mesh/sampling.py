@@ -24,7 +24,7 @@ _MOST_SOLUTIONS = 1 << 16
 class SamplingMesh:
     """Evaluates a batch of uniformly random solutions in each round."""
 
-    patience = 100_000
+    patience, longest_row = 100_000, 0
 
     def __init__(
         self,

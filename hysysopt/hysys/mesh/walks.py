@@ -58,7 +58,7 @@ class WalkMesh:
         self._data, self._route = device.upload((moves.data, route))
         self._pace = Pace(moves.trial_seconds * (1 if on_cpu else _GPU_SLOWDOWN))
         self._row: Row | None = None
-        self._n_rows = self._cursor = self._n_planned = 0
+        self.longest_row = self._n_rows = self._cursor = self._n_planned = 0
         self._is_new = self._awaits_migrants = self._timed = False
         self._started = self.transfer_seconds = 0.0
         # What takes a second, or is plenty to meet every solution of a small problem.
@@ -123,6 +123,9 @@ class WalkMesh:
             self._row = None
             if self._n_rows == 1:
                 self._set_temperatures()
+                self._n_rows = max(self.longest_row, 1)
+            else:
+                self.longest_row = max(self.longest_row, self._n_rows - 1)
         self.transfer_seconds += device.clock() - finished
         return harvest._replace(is_final=not row.left)
 

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from hysysopt.core.devices import Device
 from hysysopt.hysys.bank import Bank, Batch, better_batch
 from hysysopt.hysys.micro_ga.population import Population
@@ -71,6 +73,13 @@ class MicroGA:
     def found_with(self, solutions: Bits) -> None:
         """Start from these solutions, and from random ones only where they are too few."""
         self._founders = list(solutions[: self.population.size])
+
+    def recall(self, solutions: Bits) -> None:
+        """Start from these solutions, and keep those that find no place as the first mates."""
+        self.found_with(solutions)
+        if len(mates := solutions[self.population.size :]):
+            # Ranked last, they push out no member, and give way to the mesh's first output.
+            self._arrivals, self._delay = Batch(mates, np.full((len(mates), 2), np.inf)), 0.0
 
     def evolve(self, quota: Quota, arrivals: Batch | None) -> Brood:
         """Work for one round, with the mesh's output since the last."""

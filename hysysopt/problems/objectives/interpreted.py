@@ -18,7 +18,6 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.cpu import Device
 from hysysopt.problems.moves import Rules
 from hysysopt.problems.objectives.rules import rules_for
 
@@ -51,12 +50,11 @@ class Bridge:
     """What the kernels of one fit call at `address`. It remembers recent values.
 
     An exception cannot pass through a kernel. So the first is kept for `raise_if_failed`, and all
-    later calls give NaN at once, as they do when the fit is closing.
+    later calls give NaN at once.
     """
 
-    def __init__(self, functions: Interpreted, data: Any, n_variables: int, device: Device) -> None:
-        self._functions, self._data, self._device = functions, data, device
-        self._n_variables = n_variables
+    def __init__(self, functions: Interpreted, data: Any, n_variables: int) -> None:
+        self._functions, self._data, self._n_variables = functions, data, n_variables
         self._error: BaseException | None = None
         self._value_of = lru_cache(_MEMORY_BYTES // (n_variables + 200) + 1)(self._evaluate)
         self._callback = _CALLBACK(self._answer)
@@ -68,7 +66,7 @@ class Bridge:
 
     def _answer(self, x_address: int, i: int) -> float:
         try:
-            if self._error is not None or self._device.closing:
+            if self._error is not None:
                 return math.nan
             x = ctypes.string_at(x_address, self._n_variables)
             if i == _WHOLE:

@@ -21,6 +21,8 @@ class Call(NamedTuple):
     sign: int
     """The cost is the value times this."""
     data: Any
+    halt: Any
+    """Once its one entry is set, the functions are no longer called: they may be slow."""
 
 
 @cache
@@ -31,6 +33,8 @@ def rules_for(
 
     @inline
     def rank(call: Call, state: State) -> tuple[Any, Any]:
+        if call.halt[0]:
+            return number(1), number(0)
         cost = call.sign * number(objective(state.sums[: call.n_variables], call.data))
         is_finite = cost - cost == 0
         return number(not is_finite), cost if is_finite else number(0)
@@ -53,7 +57,7 @@ def rules_for(
 
     @inline
     def by_delta(call: Call, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
-        if not violation:
+        if not (violation or call.halt[0]):
             change = call.sign * number(delta(state.sums[: call.n_variables], i, call.data))
             if change - change == 0:
                 return number(0), number(cost + change)

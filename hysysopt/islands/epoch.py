@@ -1,0 +1,142 @@
+"""One island's work between two exchanges, as a worker does it."""
+
+import copy
+import math
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from joblib import cpu_count
+
+from hysysopt.core.clock import Clock
+from hysysopt.core.devices import count_gpus
+from hysysopt.core.limits import Limits
+from hysysopt.core.method import DeviceMethod
+from hysysopt.core.problem import Problem
+from hysysopt.core.run import Reporting, Run
+from hysysopt.core.search import Memory
+
+ON_AN_ISLAND = "This was raised on an island."
+"""The note on an error of the search itself, which no retry would mend."""
+
+_PROBLEMS_KEPT = 4
+_problems: OrderedDict[str, Problem] = OrderedDict()
+_islands_on_gpu: Counter[int] = Counter()
+_lock = threading.Lock()
+
+
+class Epoch(NamedTuple):
+    """All that a worker needs, so that any worker can take any island."""
+
+    island: int
+    key: str
+    problem: Problem | None
+    """Left out where the worker is likely to have it under ``key``."""
+    method: DeviceMethod
+    limits: Limits
+    seed: int
+    population: bytes
+    row: int
+    n_workers: int
+
+
+class Report(NamedTuple):
+    """What an island has to show for an epoch."""
+
+    solutions: bytes
+    ranks: list[tuple[float, float]]
+    """The violation and the value of each."""
+    population: bytes
+    row: int
+    n_evaluations: int
+    patience: int
+    seconds: float
+    setup_seconds: float
+    compile_seconds: float
+    device: str
+
+
+def run_epoch(epoch: Epoch) -> tuple[int, Report | None]:
+    """Return the island and its report, or None if this worker has yet to be sent the problem."""
+    with _lock:
+        problem = _problems.pop(epoch.key, epoch.problem)
+        if problem is None:
+            return epoch.island, None
+        _problems[epoch.key] = problem
+        if len(_problems) > _PROBLEMS_KEPT:
+            _problems.popitem(last=False)
+    try:
+        return epoch.island, _search(problem, epoch)
+    except Exception as error:
+        error.add_note(ON_AN_ISLAND)
+        raise
+
+
+def forget(key: str) -> None:
+    """Drop a problem that this process has kept."""
+    with _lock:
+        _problems.pop(key, None)
+
+
+def _search(problem: Problem, epoch: Epoch) -> Report:
+    clock, limits, rng = Clock(), epoch.limits, np.random.default_rng(epoch.seed)
+    clock.attach()
+    with (
+        _placed(problem, epoch) as method,
+        method._searching(problem, limits, clock, rng) as search,
+    ):
+        if limits.time_limit == math.inf:
+            # Its patience is the search's own measure of a few seconds' work.
+            limits = replace(limits, max_evaluations=min(limits.max_evaluations, search.patience))
+        search.recall(Memory(problem.from_bytes(epoch.population), epoch.row))
+        run = Run(problem, search, limits, Reporting(int(method.n_best)), clock)
+        run.drive()
+        search.close()
+    result, snapshot = run.result(), run.snapshot()
+    return Report(
+        solutions=problem.to_bytes(snapshot.solutions),
+        ranks=[(each._violation, each.value) for each in result.solutions],
+        population=problem.to_bytes(snapshot.memory.led_by(result.best.x).population),
+        row=snapshot.memory.row,
+        n_evaluations=result.n_evaluations,
+        patience=search.patience,
+        seconds=result.seconds,
+        setup_seconds=result.timings["setup"],
+        compile_seconds=result.compile_seconds,
+        device=result.device,
+    )
+
+
+@contextmanager
+def _placed(problem: Problem, epoch: Epoch) -> Iterator[DeviceMethod]:
+    """Give the method with its share of this machine's cores, and one of its GPUs."""
+    method = copy.copy(epoch.method)
+    if method.n_threads is None:
+        share = min(cpu_count() // epoch.n_workers, numba.config.NUMBA_NUM_THREADS)
+        method.n_threads = max(share, 1)
+    method.device = method._device_for(problem, epoch.limits)
+    if method.device != "cuda":
+        yield method
+        return
+    with _least_busy_gpu(epoch.island, count_gpus()) as index:
+        method.device = f"cuda:{index}"
+        yield method
+
+
+@contextmanager
+def _least_busy_gpu(island: int, n_gpus: int) -> Iterator[int]:
+    """Processes cannot see each other's choices, so ties go by the island's number."""
+    in_turn = [(island + k) % n_gpus for k in range(n_gpus)]
+    with _lock:
+        index = min(in_turn, key=_islands_on_gpu.__getitem__)
+        _islands_on_gpu[index] += 1
+    try:
+        yield index
+    finally:
+        with _lock:
+            _islands_on_gpu[index] -= 1

@@ -1,0 +1,200 @@
+"""The driver of the islands. It holds all their state, so a lost worker costs one epoch."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from numpy.typing import NDArray
+
+from hysysopt.core.clock import Clock
+from hysysopt.core.leaders import rank
+from hysysopt.core.limits import Limits
+from hysysopt.core.method import DeviceMethod
+from hysysopt.core.problem import Problem
+from hysysopt.core.result import Solution
+from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Memory, Step, Summary
+from hysysopt.islands.epoch import ON_AN_ISLAND, Epoch, Report, forget, run_epoch
+
+_FEWEST_EPOCHS, _PATIENT_EPOCHS = 8, 2
+# An interruption loses the epoch under way, so none is long, and the first soon gives a solution.
+_FIRST_SECONDS, _LONGEST_SECONDS = 0.25, 4.0
+# Yet an epoch lasts this many times as long as an exchange.
+_PER_EXCHANGE = 30
+_MOST_MATES = 16
+_MOST_FAILURES = 3
+# An island that compiles for longer than this is on a worker that has only just started.
+_NEW_WORKER_SECONDS = 0.05
+
+
+class IslandSearch:
+    """The `Search` whose round is an epoch of every island."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        method: DeviceMethod,
+        n_islands: int,
+        n_jobs: int | None,
+        limits: Limits,
+        clock: Clock,
+        rng: np.random.Generator,
+    ) -> None:
+        self._problem, self._method, self._limits = problem, method, limits
+        self._n_jobs, self._clock, self._rng = n_jobs, clock, rng
+        self._memories = [Memory(problem.from_bytes(b""))] * n_islands
+        self._reports: dict[int, Report] = {}
+        self._finds: list[Candidate] = []
+        self._key, self._is_first = uuid4().hex, True
+        self._exchange_seconds = 0.0
+        self.timings = {"islands": 0.0, "exchange": 0.0}
+        self.patience, self.device = UNLIMITED, "cpu"
+
+    @property
+    def memory(self) -> Memory:
+        populations, rows = zip(*self._memories, strict=True)
+        return Memory(np.concatenate(populations), max(rows))
+
+    def recall(self, memory: Memory) -> None:
+        parts = np.array_split(memory.population, len(self._memories))
+        self._memories = [Memory(part, memory.row) for part in parts]
+
+    def inject(self, x: NDArray[Any]) -> None:
+        n = len(self._memories)
+        self._memories = [Memory(x[island::n]) for island in range(n)]
+
+    def step(self, allowance: Allowance, leaders: Sequence[Solution]) -> Step:
+        started = self._clock()
+        epochs = {each.island: each for each in self._epochs(allowance, leaders)}
+        self._reports, n_failures, n_searched = {}, 0, 0.0
+        carriers = list(epochs)[: self._n_workers() * self._is_first]
+        while missing := [each for k, each in epochs.items() if k not in self._reports]:
+            left = started + allowance.seconds - self._clock()
+            if left <= 0 and (self._reports or leaders):
+                break
+            try:
+                n_searched += self._run(missing, carriers, max(left, 0.0))
+            except Exception as error:  # Each backend has its own for a worker that is lost.
+                n_failures += 1
+                if ON_AN_ISLAND in getattr(error, "__notes__", ()) or n_failures > _MOST_FAILURES:
+                    raise
+                warnings.warn(f"An epoch failed and is run again: {error!r:.200}", stacklevel=2)
+            carriers = list(epochs)
+        exchange = self._clock() - started - n_searched
+        if not n_failures:
+            self._exchange_seconds = exchange
+        self.timings["islands"] += n_searched
+        self.timings["exchange"] += exchange
+        self._is_first = False
+        return self._take_reports()
+
+    def elite(self) -> list[Candidate]:
+        return self._finds
+
+    def close(self) -> None:
+        forget(self._key)
+
+    def _n_workers(self) -> int:
+        """It may change, as a cluster's workers come and go."""
+        wanted = self._n_jobs or get_active_backend()[1] or -1
+        return max(min(effective_n_jobs(wanted), len(self._memories)), 1)
+
+    def _epochs(self, allowance: Allowance, leaders: Sequence[Solution]) -> Iterator[Epoch]:
+        """Yield the work of each island that the budget has a share for."""
+        n_islands, evaluations = len(self._memories), allowance.evaluations
+        if self._limits.budget < UNLIMITED:
+            evaluations = min(evaluations, -(-self._limits.budget // _FEWEST_EPOCHS))
+        seconds, n_workers = self._epoch_seconds(allowance.seconds), self._n_workers()
+        for island in range(min(n_islands, evaluations)):
+            share = (
+                (evaluations - island - 1) // n_islands + 1 if allowance.has_budget else UNLIMITED
+            )
+            population, row = self._pooled(island, leaders)
+            yield Epoch(
+                island=island,
+                key=self._key,
+                problem=None,
+                method=self._method,
+                limits=Limits(
+                    seconds / -(-n_islands // n_workers), share, target=self._limits.target
+                ),
+                seed=int(self._rng.integers(1 << 63)),
+                population=self._problem.to_bytes(population),
+                row=row,
+                n_workers=n_workers,
+            )
+
+    def _epoch_seconds(self, left: float) -> float:
+        if left == math.inf:
+            return left
+        longest = _FIRST_SECONDS if self._is_first else _LONGEST_SECONDS
+        seconds = min(self._limits.time_limit / _FEWEST_EPOCHS, longest)
+        seconds = max(seconds, _PER_EXCHANGE * self._exchange_seconds)
+        return left if left < 1.5 * seconds else seconds
+
+    def _pooled(self, island: int, leaders: Sequence[Solution]) -> Memory:
+        """Return an island's own members, followed by others' as their mates; the best first."""
+        own = self._memories[island]
+        own = own.led_by(leaders[0].x) if leaders else own
+        others = [self._memories[k].population for k in self._rng.permutation(len(self._memories))]
+        pooled, seen = list(own.population), {*map(self._problem.identity, own.population)}
+        for x in chain.from_iterable(zip_longest(*others[:_MOST_MATES])):
+            if x is not None and (identity := self._problem.identity(x)) not in seen:
+                seen.add(identity)
+                pooled.append(x)
+        pooled = pooled[: len(own.population) + _MOST_MATES]
+        return own._replace(population=np.stack(pooled)) if pooled else own
+
+    def _run(self, epochs: list[Epoch], carriers: list[int], seconds_left: float) -> float:
+        """Take the reports of these epochs, and return the time that went into searching."""
+        started, n_workers = self._clock(), self._n_workers()
+        most = seconds_left / -(-len(epochs) // n_workers)
+        tasks = [
+            delayed(run_epoch)(
+                each._replace(
+                    problem=self._problem if each.island in carriers else None,
+                    limits=replace(each.limits, time_limit=min(each.limits.time_limit, most)),
+                )
+            )
+            for each in epochs
+        ]
+        # A worker keeps the problem for longer than joblib would keep a mapped file.
+        options = {"batch_size": 1, "pre_dispatch": "all", "max_nbytes": None}
+        reports = []
+        for island, report in Parallel(n_workers, return_as="generator_unordered", **options)(
+            tasks
+        ):
+            if report:
+                self._reports[island] = report
+                reports.append(report)
+
+        def side_by_side(times: list[float]) -> float:
+            return sum(times) / max(min(n_workers, len(times)), 1)
+
+        if any(each.compile_seconds > _NEW_WORKER_SECONDS for each in reports):
+            busy = side_by_side([each.seconds for each in reports])
+            self._clock.compile_seconds += self._clock() - started - busy
+        return side_by_side([each.seconds - each.setup_seconds for each in reports])
+
+    def _take_reports(self) -> Step:
+        problem, reports, self._finds = self._problem, self._reports, []
+        bests = []
+        for island, report in sorted(reports.items()):
+            self._memories[island] = Memory(problem.from_bytes(report.population), report.row)
+            found = zip(problem.from_bytes(report.solutions), report.ranks, strict=True)
+            self._finds += [Candidate(x, *ranked, f"island {island}") for x, ranked in found]
+            bests.append(report.ranks[0][1])
+        if not reports:
+            return Step(0, [])
+        self._finds.sort(key=lambda find: rank(find, problem.sense))
+        patience = _PATIENT_EPOCHS * sum(each.patience for each in reports.values())
+        self.patience = min(patience, UNLIMITED)
+        self.device = ", ".join(sorted({each.device for each in reports.values()}))
+        summary = Summary("islands", self._finds[0].value, sum(bests) / len(bests))
+        return Step(sum(each.n_evaluations for each in reports.values()), [summary])
