@@ -106,8 +106,9 @@ class HySySSampler(dimod.Sampler, dimod.Initialized):
         constraints = [_constraint_of(cqm, label) for label in cqm.constraints]
         problem = QUBO(_terms(bqm), constraints=constraints) if bqm.variables else None
         bits, timing = self._reads(problem, bqm, started, **options)
+        # By default dimod would forgive a cent in every 10,000.
         samples = dimod.SampleSet.from_samples_cqm(
-            (bits, bqm.variables), cqm, info={"timing": timing}
+            (bits, bqm.variables), cqm, rtol=1e-13, info={"timing": timing}
         )
         if not samples.record.is_feasible.any():
             warnings.warn("No read found a feasible sample; see is_satisfied.", stacklevel=2)
@@ -153,6 +154,8 @@ def _search_each(optimizer: Optimizer, problem: QuadraticProblem, bits: NDArray[
         if limits == (None, None, "auto") and len(bits) - 1 > _SEARCHES_SHARED:
             share = _SEARCHES_SHARED * result.n_evaluations // (len(bits) - 1)
             optimizer.set_params(max_evaluations=max(share, _FEWEST_SWEEPS * len(x)))
+            if optimizer.target is None and result.best.feasible:
+                optimizer.set_params(target=result.best.value)
 
 
 def _terms(bqm: dimod.BinaryQuadraticModel) -> Terms:

@@ -1,5 +1,6 @@
 """Choosing features that say much about the target and little about each other."""
 
+from numbers import Integral, Number
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,7 @@ from hysysopt.core import checks
 from hysysopt.core.estimator import Optimizer
 from hysysopt.core.streams import RandomState
 from hysysopt.hysys.optimizer import HySySOptimizer
-from hysysopt.problems.constraints.declared import Cardinality
-from hysysopt.problems.qubo import QUBO
+from hysysopt.problems.relevance import Relevance
 
 __all__ = ["HySySFeatureSelector"]
 
@@ -26,9 +26,7 @@ _ALLOWED = {
         "a whole number of at least 1, or a share between 0 and 1",
         lambda k: checks.is_number(k) and (0 < k < 1 or (k >= 1 and k == int(k))),
     ),
-    "redundancy": checks.Allowed(
-        "a number of at least 0", lambda w: checks.is_number(w) and w >= 0
-    ),
+    "redundancy": checks.SHARE,
     "task": checks.one_of("auto", "classification", "regression"),
     "optimizer": checks.NONE
     | checks.Allowed("one of hysysopt's optimisers", lambda each: isinstance(each, Optimizer)),
@@ -40,15 +38,15 @@ class HySySFeatureSelector(SelectorMixin, BaseEstimator):
     """Select a fixed number of features, by relevance against redundancy.
 
     A feature's relevance is the share of variance that it has in common with the target: the
-    squared correlation, or for classes the share that lies between them. Each chosen pair loses
-    the smaller of its two relevances times its own squared correlation, so a copy adds nothing.
+    squared correlation, or for classes the share that lies between them. A chosen feature loses
+    the largest share that it has in common with a more relevant one, so a copy adds nothing.
 
     Parameters
     ----------
     n_features_to_select : int or float, default 0.5
-        A count, or a share below 1.
+        A count, or a share up to 1.0.
     redundancy : float, default 1.0
-        The factor on each pair's loss. With 0 the choice is that of SelectKBest.
+        A factor from 0 to 1 on the loss. With 0 the choice is that of SelectKBest.
     task : {"auto", "classification", "regression"}, default "auto"
         "auto" takes y for classes if it is text, or whole numbers of few values: at most 20, or
         the square root of its length.
@@ -98,7 +96,8 @@ class HySySFeatureSelector(SelectorMixin, BaseEstimator):
         relevance = _relevance(columns, target, self.task)
         ranking = np.argsort(-relevance, kind="stable")
         candidates = ranking[: max(_CANDIDATES, _CANDIDATES_PER_PLACE * k)]
-        problem = _posed(columns[:, candidates], relevance[candidates], k, self.redundancy)
+        columns = columns[:, candidates]
+        problem = Relevance(relevance[candidates], self.redundancy * (columns.T @ columns) ** 2, k)
         optimizer = clone(self.optimizer or HySySOptimizer())
         if self.random_state is not None:
             optimizer.set_params(random_state=self.random_state)
@@ -112,7 +111,8 @@ class HySySFeatureSelector(SelectorMixin, BaseEstimator):
         wanted, n = self.n_features_to_select, self.n_features_in_
         if wanted > n:
             raise ValueError(f"n_features_to_select={wanted} is more than X has: n_features={n}.")
-        return max(int(wanted * n), 1) if wanted < 1 else int(wanted)
+        is_share = wanted <= 1 and not isinstance(wanted, Integral)
+        return max(int(round(wanted * n, 6)), 1) if is_share else int(wanted)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "support_")
@@ -144,12 +144,6 @@ def _relevance(columns: NDArray[np.float64], y: NDArray[Any], task: str) -> NDAr
 
 def _are_classes(values: NDArray[Any], n_samples: int) -> bool:
     """scikit-learn's ``type_of_target`` would take any whole numbers, such as prices."""
-    if not all(map(checks.is_number, values)):
+    if not all(isinstance(each, Number) for each in values):
         return True
-    return len(values) <= max(_FEW_CLASSES, n_samples**0.5) and not (values % 1).any()
-
-
-def _posed(columns: NDArray[Any], relevance: NDArray[Any], k: int, redundancy: float) -> QUBO:
-    losses = np.triu(np.minimum.outer(relevance, relevance) * (columns.T @ columns) ** 2, 1)
-    gains = np.diag(relevance) - redundancy * losses
-    return QUBO(gains, sense="max", constraints=[Cardinality(k)])
+    return len(values) <= max(_FEW_CLASSES, n_samples**0.5) and not (values.astype(float) % 1).any()

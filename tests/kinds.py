@@ -20,6 +20,7 @@ from hysysopt import (
     SubsetSum,
 )
 from hysysopt.core.problem import Problem
+from hysysopt.problems.relevance import Relevance
 from tests import naive
 
 WEIGHTS = {
@@ -124,6 +125,12 @@ def _constrained(draw, rng, n, density):
     return Case(QUBO(Q, sense="max", constraints=constraints), partial(naive.qubo, Q), holds)
 
 
+def _relevance(draw, rng, n, density):
+    """With overlaps that tie."""
+    upper = np.triu(rng.integers(4, size=(n, n)) / 3, 1)
+    return Case(Relevance(abs(draw(rng, n)) * 1.0, upper + upper.T, n // 2 + 1), None)
+
+
 def ring(x, tables):
     """Term i reads bit i and the next."""
     total = 0
@@ -171,7 +178,9 @@ KINDS_AND_DEVICES = [(kind, "cpu") for kind in KINDS] + [(kind, "cuda") for kind
 
 
 def random_case(kind, weights, n, seed, density=0.5):
-    return KINDS[kind](WEIGHTS[weights], np.random.default_rng(seed), n, density)
+    return (KINDS | {"relevance": _relevance})[kind](
+        WEIGHTS[weights], np.random.default_rng(seed), n, density
+    )
 
 
 def random_problem(kind, weights, n, seed, density=0.5):

@@ -81,7 +81,7 @@ def test_a_constrained_model_gives_the_best_feasible_sample():
 
 def test_a_model_that_cannot_hold_says_so():
     cqm, x = constrained_model()
-    cqm.add_constraint(x[0] + x[1] >= 2)
+    cqm.add_constraint(10**7 * (x[7] + x[8]) >= 2 * 10**7 + 1)
     with pytest.warns(UserWarning, match="No read found a feasible sample"):
         assert not HySySSampler().sample_cqm(cqm, seed=0).first.is_feasible
 

@@ -1,3 +1,4 @@
+from decimal import Decimal
 from itertools import combinations
 
 import numpy as np
@@ -53,12 +54,31 @@ def test_the_choice_is_the_best_of_all_subsets():
     relevance = shared[-1]
 
     def worth(chosen):
-        losses = [min(relevance[[i, j]]) * shared[i, j] for i, j in combinations(chosen, 2)]
-        return relevance[list(chosen)].sum() - sum(losses)
+        return sum(
+            relevance[i] * (1 - max(shared[i, j] * (relevance[j] > relevance[i]) for j in chosen))
+            for i in chosen
+        )
 
+    subsets = [each for each in combinations(range(12), 4) if relevance[:-1].argmax() in each]
     selector = HySySFeatureSelector(4, random_state=0).fit(X[:, :-1], X[:, -1])
     assert selector.relevance_ == pytest.approx(relevance[:-1])
-    assert (*selector.get_support(indices=True),) == max(combinations(range(12), 4), key=worth)
+    assert (*selector.get_support(indices=True),) == max(subsets, key=worth)
+
+
+def test_a_perfect_predictor_is_chosen():
+    X = load_wine().data
+    assert HySySFeatureSelector(4).fit(X, X[:, 6]).support_[6]
+
+
+def test_noise_and_constants_come_after_many_sensors_of_one_signal():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=500)
+    X = np.hstack([np.zeros((500, 5)), rng.normal(size=(500, 20))])
+    X[:, 15:] += signal[:, None]
+    selector = HySySFeatureSelector(10, random_state=0)
+    for y in signal, np.array([Decimal(each) for each in signal]):
+        assert selector.fit(X, y).get_support(indices=True).tolist() == [*range(15, 25)]
+        assert selector.relevance_.max() < 0.6
 
 
 def test_it_keeps_column_names_and_is_tuned_in_a_pipeline():
@@ -75,7 +95,9 @@ def test_it_keeps_column_names_and_is_tuned_in_a_pipeline():
     assert not hasattr(selector.optimizer, "results_")
 
 
-@pytest.mark.parametrize(("wanted", "count"), [(1, 1), (30, 30), (0.1, 3), (0.001, 1)])
+@pytest.mark.parametrize(
+    ("wanted", "count"), [(1, 1), (30, 30), (0.1, 3), (1.0, 30), (0.7, 21), (0.001, 1)]
+)
 def test_the_count_is_exact_even_where_nothing_is_relevant(wanted, count):
     X = np.full((5, 30), 0.1)
     assert HySySFeatureSelector(wanted).fit_transform(X, np.zeros(5)).shape == (5, count)

@@ -119,9 +119,10 @@ class Method(ABC):
                 run.save()
         keep(run.result())
         if not (best := run.leaders.solutions[0]).feasible:
+            cure = " With a time_limit it would search on." * (run.stop_reason == "patience")
             warnings.warn(
                 f"No feasible solution of {problem!r} was found; the best one has feasible=False, "
-                f"and these violations: {in_brief(best.violations)}.",
+                f"and these violations: {in_brief(best.violations)}.{cure}",
                 stacklevel=3,
             )
 

@@ -44,6 +44,19 @@ def test_penalties_adapt_to_any_scale_of_objective_and_constraint(scale):
     assert found == pytest.approx(scale * ((every @ Q) * every).sum(axis=1).min())
 
 
+@pytest.mark.parametrize("big", [12, 10**6])
+def test_a_big_m_does_not_hide_which_sites_to_open(big):
+    rng, sites = np.random.default_rng(0), naive.all_solutions(6)[1:]
+    trips, rents = rng.integers(1, 60, (12, 6)), rng.integers(80, 160, 6)
+    served = np.arange(72).reshape(12, 6)
+    only_if_open = [Linear(dict.fromkeys(served[:, j], 1) | {72 + j: -big}, ub=0) for j in range(6)]
+    problem = QUBO(
+        np.diag([*trips.flat, *rents]), constraints=[*map(OneHot, served), *only_if_open]
+    )
+    optimum = min(rents @ y + trips[:, y == 1].min(axis=1).sum() for y in sites)
+    assert HySySOptimizer(random_state=0).fit(problem).best_.value == optimum
+
+
 def undefined_at_the_first_bit(x, tables):
     return np.nan if x[0] else kinds.ring(x, tables)
 

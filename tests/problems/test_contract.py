@@ -48,7 +48,9 @@ def follower(rules):
     return inline(follow)
 
 
-@everywhere
+@pytest.mark.parametrize(
+    ("kind", "device"), [*kinds.KINDS_AND_DEVICES, ("relevance", "cpu"), ("relevance", "cuda")]
+)
 @given(weights=any_weights, n=st.integers(1, 40), seed=any_seed)
 def test_each_move_changes_the_rank_as_recomputation_does(kind, device, weights, n, seed):
     problem, rng = kinds.random_problem(kind, weights, n, seed), np.random.default_rng(seed)

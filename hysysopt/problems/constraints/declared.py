@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from hysysopt.core import checks
 from hysysopt.problems import terms
 
@@ -120,6 +122,10 @@ def _distinct(variables: Any, own: str) -> tuple[Hashable, ...]:
     expected = f"{own} needs a list of labels; got {reprlib.repr(variables)}."
     if isinstance(variables, str | bytes):
         raise TypeError(expected)
+    if getattr(variables, "dtype", None) == np.dtype(bool):
+        raise TypeError(
+            f"{own} needs labels, not a mask. Write labels[mask], or flatnonzero(mask)."
+        )
     try:
         counts = Counter(iter(variables.tolist() if hasattr(variables, "tolist") else variables))
     except TypeError:

@@ -54,7 +54,7 @@ class Scaled(NamedTuple):
 
 def scaled(table: Table) -> Scaled:
     """Return a table in integers, with the rows chosen that the moves are to keep."""
-    matrix, lb, ub = _in_integers(table)
+    matrix, lb, ub = _tightened(*_in_integers(table))
     sizes, lengths = abs(matrix), np.diff(matrix.indptr)
     totals, largest = sizes.sum(axis=1), np.maximum(sizes.max(axis=1).toarray().ravel(), 1)
     kept, counts = _kept_rows(matrix, lb, ub)
@@ -81,14 +81,33 @@ def _in_integers(table: Table) -> tuple[sp.csr_array, NDArray[np.int64], NDArray
     is_real = has_fraction | (totals >= EXACT)
     shifts = np.where(is_real, 61 - np.frexp(totals)[1], 0)
     matrix.data = np.rint(np.ldexp(matrix.data, shifts[rows])).astype(np.int64)
-    least, most = matrix.minimum(0).sum(axis=1), matrix.maximum(0).sum(axis=1)
-    slack = is_real * _ROUNDING * (most - least)
+    least, most = _extremes(matrix)
+    # A whole sum is exact, but its bound may come from reals.
+    slack = np.minimum(_ROUNDING * (most - least), np.where(is_real, np.inf, 1e-3))
     with np.errstate(over="ignore"):
         lb = np.ceil(np.ldexp(table.lb, shifts) - slack)
         ub = np.floor(np.ldexp(table.ub, shifts) + slack)
     lb, ub = (np.clip(bound, -(2.0**62), 2.0**62).astype(np.int64) for bound in (lb, ub))
     # A bound beyond reach stays just beyond it.
     return matrix, np.clip(lb, least, most + 1), np.clip(ub, least - 1, most)
+
+
+def _extremes(matrix: sp.csr_array) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    return matrix.minimum(0).sum(axis=1), matrix.maximum(0).sum(axis=1)
+
+
+def _tightened(matrix: sp.csr_array, lb: Any, ub: Any) -> tuple[sp.csr_array, Any, Any]:
+    """Cut the coefficients of each inequality down to its largest violation.
+
+    The same solutions are feasible. Beside a "big M", every real violation would look small.
+    """
+    least, most = _extremes(matrix)
+    above, below = most - ub, lb - least
+    largest = np.where((above > 0) & (below > 0), most - least, above + below)[matrix.tocoo().row]
+    matrix.data = np.clip(matrix.data, -largest, largest)
+    matrix.eliminate_zeros()
+    least, most = _extremes(matrix)
+    return matrix, least + below, most - above
 
 
 def _kept_rows(matrix: sp.csr_array, lb: Any, ub: Any) -> tuple[NDArray[np.intp], Any]:

@@ -85,7 +85,7 @@ def _rows(constraint: Any, place: str, places: dict[Hashable, int], n: int) -> _
     except KeyError as error:
         raise ValueError(
             f"The constraint {name} names {error.args[0]!r}, which is no variable of the problem. "
-            f"Its labels are {reprlib.repr(list(places))}."
+            f"Its labels are {reprlib.repr(list(places))}. A term of weight 0 adds one."
         ) from None
     if isinstance(constraint, Linear):
         weights, (lb, ub) = _exact(constraint._weights, name), constraint._bounds
