@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,8 @@ from hysysopt.core.devices import count_gpus, open_device
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Compiling makes millions of objects, and the collector would visit them again and again.
+gc.set_threshold(100_000)
 
 
 def pytest_collection_modifyitems(items):

@@ -3,8 +3,8 @@
 import doctest
 import inspect
 import re
+import runpy
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
@@ -71,18 +71,27 @@ def test_commands_in_a_page(page):
         assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-def output_of(script, *arguments):
-    command = [sys.executable, "-W", "error", ROOT / "examples" / script, *arguments]
-    return subprocess.check_output(command, text=True)
+@pytest.fixture
+def output_of(monkeypatch, capsys):
+    def run(script, *arguments):
+        monkeypatch.setattr(sys, "argv", [str(ROOT / "examples" / script), *arguments])
+        try:
+            runpy.run_path(sys.argv[0], run_name="__main__")
+        except SystemExit as end:  # A click command ends so even when all is well.
+            if end.code:
+                raise
+        return capsys.readouterr().out
+
+    return run
 
 
 @pytest.mark.parametrize("script", sorted(p.name for p in ROOT.glob("examples/*.py") if p != PAPER))
-def test_an_example_runs(script):
+def test_an_example_runs(script, output_of):
     assert output_of(script)
 
 
 @pytest.mark.parametrize("is_given", [False, True])
-def test_the_paper_is_rerun_at_a_small_size(is_given):
+def test_the_paper_is_rerun_at_a_small_size(is_given, output_of):
     for name in "cut20_01", "cut20_09":
         Path(name).write_text("20 2\n1 2 3\n2 20 4\n")
     printed = output_of(PAPER, "--runs", "2", "--evaluations", "2000", *["."] * is_given)

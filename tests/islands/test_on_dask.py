@@ -24,10 +24,7 @@ from hysysopt.study import compare
 G11 = load_gset("G11")
 SETTING = {"max_evaluations": 1e7, "device": "cpu", "n_threads": 1, "random_state": 0}
 # A cluster that loses a worker leaves sockets for the collector.
-pytestmark = [
-    pytest.mark.filterwarnings("ignore::ResourceWarning"),
-    pytest.mark.xdist_group("dask"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
 
 @pytest.fixture(scope="module")
