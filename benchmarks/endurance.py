@@ -32,6 +32,8 @@ def slow_to_evaluate(x: Any, n_steps: int) -> float:
 
 def interruptions(device: str) -> None:
     """Print the time from a SIGINT, at a random moment of a warm fit, to the KeyboardInterrupt."""
+    # A shell's background job inherits a SIGINT that is ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print_table(("fit", "median", "longest"), _interruption_rows(device))
 
 

@@ -25,6 +25,14 @@ def _no_thread_is_left():
     assert [each.name for each in threading.enumerate() if "hysysopt" in each.name] == []
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_is_heard():
+    """A shell's background job inherits a SIGINT that is ignored, and would pass that on."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 def press_ctrl_c(after):
     threading.Timer(after, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
 
@@ -79,14 +87,7 @@ def test_an_error_in_an_objective_reaches_the_caller():
 def test_the_command_prints_and_saves_its_best(name, status, device, tmp_path):
     line = f"solve G14 --time-limit 600 --device {device} --output best.json --checkpoint run.json"
     command = [sys.executable, "-m", "hysysopt", *line.split()]
-    # A shell's background job would inherit a SIGINT that is ignored.
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
         while not (tmp_path / "run.json").exists() and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(getattr(signal, name))
