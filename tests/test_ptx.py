@@ -66,7 +66,8 @@ def compiled(imagined_gpu):
         walked = [kinds.random_problem(kind, "integers", 30, seed=0) for kind in others]
         walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
         walked.append(BinaryProblem(lambda x, data, weight=3: weight * x[0], 30))
-        HySySOptimizer(max_evaluations=20_000, device="cuda").fit(walked)
+        relevance = kinds.random_problem("relevance", "reals", 30, seed=0)
+        HySySOptimizer(max_evaluations=20_000, device="cuda").fit([*walked, relevance])
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])
         patch.setattr(devices, "count_gpus", lambda: 1)
