@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 import warnings
 from typing import Any
@@ -15,6 +16,7 @@ from hysysopt.cli.convert import convert
 from hysysopt.cli.devices import devices
 from hysysopt.cli.generate import generate
 from hysysopt.cli.info import info
+from hysysopt.cli.searching import Terminated
 from hysysopt.cli.solve import solve
 from hysysopt.cli.study import study
 from hysysopt.cli.verify import verify
@@ -33,6 +35,8 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except (click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
+        except KeyboardInterrupt as stop:
+            sys.exit(128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT))
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{where}{error.strerror or error}.") from None

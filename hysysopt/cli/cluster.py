@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import click
+
 _CONNECTING_SECONDS, _WORKER_SECONDS = 10, 60
 
 
@@ -26,6 +28,8 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise RuntimeError(f"--scheduler: no Dask scheduler at {scheduler!a}. ({error})") from None
     with client:
+        if not client.nthreads():
+            click.echo(f"Waiting up to {_WORKER_SECONDS} s for a worker.", err=True)
         try:
             client.wait_for_workers(1, _WORKER_SECONDS)
         except TimeoutError:

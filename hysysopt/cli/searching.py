@@ -1,7 +1,6 @@
 """The options of the commands that search."""
 
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,22 +19,20 @@ _OPTIONS = [
 ]
 
 
-class _Terminated(KeyboardInterrupt):
+class Terminated(KeyboardInterrupt):
     """SIGTERM, which a batch scheduler sends before it kills."""
 
 
 def _terminate(*_: Any) -> None:
-    raise _Terminated
+    raise Terminated
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Treat SIGTERM as Ctrl-C, and exit after either with the status that a shell would give."""
+    """Treat SIGTERM as Ctrl-C."""
     before = signal.signal(signal.SIGTERM, _terminate)
     try:
         yield
-    except KeyboardInterrupt as stop:
-        sys.exit(128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT))
     finally:
         signal.signal(signal.SIGTERM, before)
 

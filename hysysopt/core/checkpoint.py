@@ -70,6 +70,7 @@ class Checkpoint:
             "version": _VERSION,
             "instance": repr(self._problem),
             "digest": self._digest,
+            "replicate": self._problem.replicate,
             "counters": asdict(snapshot.counters),
             "history": snapshot.history,
             "n_infeasible_rows": snapshot.n_infeasible_rows,
@@ -82,7 +83,11 @@ class Checkpoint:
     def _load(self) -> Snapshot:
         record, problem = self._whole_record(), self._problem
         if record["digest"] != self._digest:
-            raise self._refusal(f"is of another problem, {record['instance']}")
+            hint = " with other content" if record["instance"] == repr(problem) else ""
+            raise self._refusal(f"is of another problem, {record['instance']}{hint}")
+        # Or the independent runs of a grid search would all go on from the first.
+        if record["replicate"] != problem.replicate:
+            raise self._refusal("is of another replicate of this problem")
         solutions, population = (
             problem.from_bytes(base64.b64decode(record[key])) for key in ("solutions", "population")
         )
@@ -97,12 +102,15 @@ class Checkpoint:
         return Snapshot(solutions, memory, counters, history, record["n_infeasible_rows"])
 
     def _whole_record(self) -> dict[str, Any]:
+        content = self._path.read_bytes() if self._path.is_file() else b""
+        if not content:
+            raise self._refusal("is empty")
         try:
-            record = json.loads(self._path.read_bytes()) if self._path.is_file() else None
+            record = json.loads(content)
         except (ValueError, RecursionError):
-            record = None
+            raise self._refusal("is damaged, or of another format: it is not whole JSON") from None
         if not isinstance(record, dict) or record.get("format") != _NAME:
-            raise self._refusal("is damaged, or is no checkpoint")
+            raise self._refusal(f"is another kind of file: its format is not {_NAME}")
         if isinstance(version := record.get("version"), int) and version > _VERSION:
             raise self._refusal(f"is of version {version}, which only a newer hysysopt reads")
         if record.pop("sha256", None) != _checksum(record):

@@ -14,6 +14,7 @@ from hysysopt.core.leaders import rank
 from hysysopt.core.method import Method
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Result, Solution
+from hysysopt.core.search import INTERRUPTIONS
 
 
 class Optimizer(Method, BaseEstimator):
@@ -53,7 +54,7 @@ class Optimizer(Method, BaseEstimator):
         try:
             for problem, start in zip(problems, starts, strict=True):
                 method._solve(problem, start, results.append, path)
-        except KeyboardInterrupt:
+        except INTERRUPTIONS:
             if results:
                 self._keep(problems[: len(results)], results)
             raise

@@ -8,6 +8,8 @@ from hysysopt.core.search import UNLIMITED, Allowance
 
 # A sum of reals taken in another order may miss its own value by this much.
 _ROUNDING = 1e-12
+# A run's last round may end this long after its time limit.
+_OVERRUN_SECONDS = 1.0
 
 
 def reaches(value: float, target: float, sense: str) -> bool:
@@ -63,6 +65,11 @@ class Limits:
         if counters.n_evaluations - counters.n_evaluations_at_gain >= self.patience:
             return "patience"
         return None
+
+    def are_exceeded(self, counters: Counters) -> bool:
+        """Return whether these counters come from a run with a larger budget."""
+        is_late = counters.seconds > self.time_limit + _OVERRUN_SECONDS
+        return is_late or counters.n_evaluations > self.max_evaluations
 
     def on_target(self, solution: Solution, sense: str) -> bool:
         """Return whether a solution is feasible and at least as good as the target."""

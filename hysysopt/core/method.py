@@ -22,7 +22,7 @@ from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.problem import Problem, in_brief
 from hysysopt.core.result import Result
 from hysysopt.core.run import Reporting, Run
-from hysysopt.core.search import UNLIMITED, Search
+from hysysopt.core.search import INTERRUPTIONS, UNLIMITED, Search
 from hysysopt.core.streams import RandomState, generator_for
 
 
@@ -96,12 +96,19 @@ class Method(ABC):
         keep: Callable[[Result], None],
         checkpoint: Path | None = None,
     ) -> None:
-        """Search, and pass the result to ``keep``: also the best so far on a KeyboardInterrupt."""
+        """Search, and pass the result to ``keep``: also the best so far on an interruption."""
         clock, limits = Clock(), self._limits()
         clock.attach()
         file = Checkpoint(checkpoint, problem) if checkpoint else None
         saved = file.saved if file else None
         counters = saved.counters if saved else Counters()
+        if limits.are_exceeded(counters):
+            warnings.warn(
+                f"The checkpoint {checkpoint} is already past the limits, with "
+                f"{counters.n_evaluations:,} evaluations in {counters.seconds:.1f} s, so this is "
+                "its result. Raise a limit to go on, or choose another path to start afresh.",
+                stacklevel=3,
+            )
         rng = generator_for(self.random_state, problem.replicate, counters.n_rounds)
         reporting = Reporting(int(self.n_best), bool(self.verbose), self.callback, file)
         with self._searching(problem, limits.for_sizing(counters), clock, rng) as search:
@@ -110,7 +117,7 @@ class Method(ABC):
             try:
                 run.drive()
                 search.close()
-            except KeyboardInterrupt:
+            except INTERRUPTIONS:
                 if run.leaders.solutions:
                     run.stop_reason = "interrupted"
                     keep(run.result())

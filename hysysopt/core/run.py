@@ -113,9 +113,13 @@ class Run:
         )
 
     def save(self) -> None:
-        """Write the checkpoint, if there is one and a solution to put into it."""
-        if self._reporting.checkpoint and self._history:
-            self._reporting.checkpoint.save(self.snapshot())
+        """Write the checkpoint, if there is one and something new to put into it."""
+        if not (checkpoint := self._reporting.checkpoint):
+            return
+        saved = checkpoint.saved
+        before = (saved.counters.n_rounds, len(saved.history)) if saved else (0, 0)
+        if self._history and (self._counters.n_rounds, len(self._history)) != before:
+            checkpoint.save(self.snapshot())
 
     def _resume(self, saved: Snapshot) -> None:
         for candidate in self._measured(saved.solutions):

@@ -12,6 +12,14 @@ from hysysopt.core.result import Solution
 UNLIMITED = 1 << 62
 
 
+class CutShortError(RuntimeError):
+    """A search has lost the means to go on. What it has found still holds."""
+
+
+INTERRUPTIONS = KeyboardInterrupt, CutShortError
+"""After these a fit keeps its best so far."""
+
+
 @dataclass(frozen=True)
 class Allowance:
     """What is left of a run's limits as a round begins."""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
+from pickle import PicklingError
 from typing import Any
 from uuid import uuid4
 
@@ -19,7 +20,15 @@ from hysysopt.core.limits import Limits
 from hysysopt.core.method import DeviceMethod
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Solution
-from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Memory, Step, Summary
+from hysysopt.core.search import (
+    UNLIMITED,
+    Allowance,
+    Candidate,
+    CutShortError,
+    Memory,
+    Step,
+    Summary,
+)
 from hysysopt.islands.epoch import ON_AN_ISLAND, Epoch, Report, forget, run_epoch
 
 _FEWEST_EPOCHS, _PATIENT_EPOCHS = 8, 2
@@ -27,6 +36,8 @@ _FEWEST_EPOCHS, _PATIENT_EPOCHS = 8, 2
 _FIRST_SECONDS, _LONGEST_SECONDS = 0.25, 4.0
 # Yet an epoch lasts this many times as long as an exchange.
 _PER_EXCHANGE = 30
+# Each epoch starts its anneals anew. With fewer sweeps, that costs more than an exchange gains.
+_FEWEST_SWEEPS = 2048
 _MOST_MATES = 16
 _MOST_FAILURES = 3
 # An island that compiles for longer than this is on a worker that has only just started.
@@ -52,7 +63,8 @@ class IslandSearch:
         self._reports: dict[int, Report] = {}
         self._finds: list[Candidate] = []
         self._key, self._is_first = uuid4().hex, True
-        self._exchange_seconds = 0.0
+        self._exchange_seconds = self._useful_seconds = 0.0
+        self._fewest_evaluations = _FEWEST_SWEEPS * problem.n_variables
         self.timings = {"islands": 0.0, "exchange": 0.0}
         self.patience, self.device = UNLIMITED, "cpu"
 
@@ -82,17 +94,17 @@ class IslandSearch:
                 n_searched += self._run(missing, carriers, max(left, 0.0))
             except Exception as error:  # Each backend has its own for a worker that is lost.
                 n_failures += 1
-                if ON_AN_ISLAND in getattr(error, "__notes__", ()) or n_failures > _MOST_FAILURES:
-                    raise
-                warnings.warn(f"An epoch failed and is run again: {error!r:.200}", stacklevel=2)
+                _warn_or_raise(error, n_failures)
             carriers = list(epochs)
         exchange = self._clock() - started - n_searched
         if not n_failures:
             self._exchange_seconds = exchange
         self.timings["islands"] += n_searched
         self.timings["exchange"] += exchange
-        self._is_first = False
-        return self._take_reports()
+        self._is_first, step = False, self._take_reports()
+        useful = sum(min(self._fewest_evaluations, r.patience) for r in self._reports.values())
+        self._useful_seconds = n_searched * useful / max(step.n_evaluations, 1)
+        return step
 
     def elite(self) -> list[Candidate]:
         return self._finds
@@ -107,9 +119,7 @@ class IslandSearch:
 
     def _epochs(self, allowance: Allowance, leaders: Sequence[Solution]) -> Iterator[Epoch]:
         """Yield the work of each island that the budget has a share for."""
-        n_islands, evaluations = len(self._memories), allowance.evaluations
-        if self._limits.budget < UNLIMITED:
-            evaluations = min(evaluations, -(-self._limits.budget // _FEWEST_EPOCHS))
+        n_islands, evaluations = len(self._memories), self._epoch_evaluations(allowance.evaluations)
         seconds, n_workers = self._epoch_seconds(allowance.seconds), self._n_workers()
         for island in range(min(n_islands, evaluations)):
             share = (
@@ -130,12 +140,21 @@ class IslandSearch:
                 n_workers=n_workers,
             )
 
+    def _epoch_evaluations(self, left: int) -> int:
+        if self._limits.budget == UNLIMITED:
+            return left
+        fewest = len(self._memories) * self._fewest_evaluations
+        evaluations = max(-(-self._limits.budget // _FEWEST_EPOCHS), fewest)
+        return left if left < 1.5 * evaluations else evaluations
+
     def _epoch_seconds(self, left: float) -> float:
         if left == math.inf:
             return left
         longest = _FIRST_SECONDS if self._is_first else _LONGEST_SECONDS
         seconds = min(self._limits.time_limit / _FEWEST_EPOCHS, longest)
-        seconds = max(seconds, _PER_EXCHANGE * self._exchange_seconds)
+        # On a slow problem epochs double, so an interruption loses at most half the work.
+        useful = min(self._useful_seconds, self._clock())
+        seconds = max(seconds, useful, _PER_EXCHANGE * self._exchange_seconds)
         return left if left < 1.5 * seconds else seconds
 
     def _pooled(self, island: int, leaders: Sequence[Solution]) -> Memory:
@@ -198,3 +217,20 @@ class IslandSearch:
         self.device = ", ".join(sorted({each.device for each in reports.values()}))
         summary = Summary("islands", self._finds[0].value, sum(bests) / len(bests))
         return Step(sum(each.n_evaluations for each in reports.values()), [summary])
+
+
+def _warn_or_raise(error: Exception, n_failures: int) -> None:
+    """Raise what running the epoch again would not mend."""
+    if ON_AN_ISLAND in getattr(error, "__notes__", ()):
+        raise error
+    if isinstance(error, PicklingError):
+        raise TypeError(
+            "The problem and the optimiser must be picklable to reach the islands' workers, "
+            "with their functions and data. With n_jobs=1 they stay in this process."
+        ) from error
+    if n_failures > _MOST_FAILURES:
+        raise CutShortError(
+            f"The islands' workers or their scheduler failed {n_failures} times in one epoch, "
+            f"last with {error!r:.200}."
+        ) from error
+    warnings.warn(f"An epoch failed and is run again: {error!r:.200}", stacklevel=2)

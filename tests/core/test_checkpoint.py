@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from hysysopt import MMDP, BinaryProblem, HySySOptimizer, MaxCut, RandomSearchOptimizer
-from hysysopt.core import checkpoint
+from hysysopt.core import checkpoint, limits
 from hysysopt.core.checkpoint import Checkpoint
 from hysysopt.datasets import load_gset
 from tests import kinds
@@ -33,6 +33,11 @@ def after_every_round(monkeypatch):
 def fit(problem, path, initial=None, **parameters):
     optimizer = HySySOptimizer(random_state=0, n_threads=2, **{"device": "cpu"} | parameters)
     return optimizer.fit(problem, initial=initial, checkpoint=path).result_
+
+
+def saved_result(problem, path):
+    with pytest.warns(UserWarning, match=r"run\.json is already past the limits"):
+        return fit(problem, path, max_evaluations=1)
 
 
 def test_saving_does_not_change_a_search(path, after_every_round):
@@ -60,6 +65,20 @@ def test_a_run_goes_on_within_a_larger_budget_and_on_another_device(more, device
     assert first.best.value <= second.best.value <= third.best.value
     assert third.history[: len(first.history)].tolist() == first.history.tolist()
     assert (np.diff(third.history["seconds"]) >= 0).all()
+
+
+def test_reading_a_finished_run_with_fewer_places_loses_no_solution(path):
+    fit(G14, path, max_evaluations=1e5, n_best=5)
+    saved = path.read_bytes()
+    assert len(fit(G14, path, max_evaluations=1e5).solutions) == 1
+    assert path.read_bytes() == saved
+
+
+def test_a_run_that_is_far_past_the_time_limit_warns(path, monkeypatch):
+    monkeypatch.setattr(limits, "_OVERRUN_SECONDS", 0)
+    first = fit(G14, path, time_limit=0.1)
+    with pytest.warns(UserWarning, match=f"past the limits, with {first.n_evaluations:,} eval"):
+        fit(G14, path, time_limit=0.05)
 
 
 def test_a_time_limit_counts_the_earlier_time(path):
@@ -98,7 +117,7 @@ def test_a_run_that_is_cut_short_is_saved(error, path):
 
     with pytest.raises(error):
         fit(G14, path, time_limit=600, callback=fail_later)
-    resumed = fit(G14, path, max_evaluations=1)
+    resumed = saved_result(G14, path)
     assert (resumed.best.value, resumed.n_evaluations) == (
         seen[-1].best.value,
         seen[-1].n_evaluations,
@@ -130,6 +149,21 @@ def test_a_checkpoint_of_another_problem_is_refused(path):
         assert_refused(path, "is of another problem, <MaxCut of 10 variables>", other)
 
 
+def test_a_problem_that_only_looks_the_same_is_told_apart(path):
+    fit(PETERSEN, path)
+    assert_refused(path, "is of another problem, .* with other content", MaxCut(nx.path_graph(10)))
+    assert_refused(path, "is of another replicate", PETERSEN.replicates(2)[1])
+
+
+@pytest.mark.parametrize(
+    ("content", "fault"),
+    [("", "is empty"), ('{"format": "hy', "is damaged"), ('{"x": [1]}', "is another kind of file")],
+)
+def test_a_refusal_says_what_the_file_is(content, fault, path):
+    path.write_text(content)
+    assert_refused(path, fault)
+
+
 def test_an_objective_that_was_edited_is_another_problem(path):
     old, new = (BinaryProblem(lambda x, _, k=k: k + x.sum(), 4, compiled=False) for k in (1, 2))
     fit(old, path)
@@ -153,7 +187,7 @@ def test_every_cut_and_every_changed_byte_is_refused_or_harmless(path):
         try:
             Checkpoint(path, PETERSEN)
         except ValueError:
-            assert_refused(path, "is (damaged|of version)")
+            assert_refused(path, "is (empty|damaged|another kind|of version)")
         else:
             assert json.loads(content) == json.loads(whole)
 
@@ -219,4 +253,4 @@ def test_fifty_kills_lose_no_saved_best(path):
     assert len(values) >= 50
     assert (np.diff(values) >= 0).all()
     assert (np.diff(counts) > 0).all()
-    assert fit(load_gset("G55"), path, max_evaluations=1).best.value >= values[-1] > values[0]
+    assert saved_result(load_gset("G55"), path).best.value >= values[-1] > values[0]

@@ -9,9 +9,11 @@ import threading
 import time
 
 import pytest
+from click.testing import CliRunner
 
 from benchmarks.endurance import slow_to_evaluate
 from hysysopt import BinaryProblem, HySySOptimizer, RandomSearchOptimizer
+from hysysopt.cli import main
 from hysysopt.datasets import load_gset
 from hysysopt.hysys.micro_ga.driver import MicroGA
 
@@ -96,3 +98,10 @@ def test_the_command_prints_and_saves_its_best(name, status, device, tmp_path):
     assert (process.returncode, best["stop_reason"]) == (status, "interrupted")
     assert G14.evaluate(best["x"]) == best["value"] == run["history"][-1][2]
     assert f"value     {best['value']}\n" in printed
+
+
+def test_ctrl_c_before_the_search_gives_the_same_status(monkeypatch):
+    monkeypatch.setattr(
+        "hysysopt.cli.instances.Source.load", lambda _: signal.raise_signal(signal.SIGINT)
+    )
+    assert CliRunner().invoke(main, ["solve", "G14"]).exit_code == 130

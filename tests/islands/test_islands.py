@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+import threading
 from contextlib import ExitStack
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 from sklearn.base import clone
 
 from hysysopt import MMDP, BinaryProblem, HySySOptimizer, RandomSearchOptimizer, SNSOptimizer
+from hysysopt.core.clock import Clock
+from hysysopt.core.limits import Limits
 from hysysopt.datasets import load_gset
 from hysysopt.islands import IslandOptimizer, epoch, search
 from hysysopt.model_selection import hit_rate
@@ -83,6 +86,8 @@ def test_what_each_island_has_right_is_put_together(monkeypatch):
     starts = np.tile([1, 1, 1, 0, 0, 0], (5, 100))
     for k in range(5):
         starts[k, 120 * k : 120 * (k + 1)] = 1
+    # Eight epochs, each too short for an island to find the blocks on its own.
+    monkeypatch.setattr(search, "_FEWEST_SWEEPS", 1)
     islands = here(n_islands=5, max_evaluations=100_000)
     assert islands.fit(MMDP(100), initial=starts).best_.value == 100
     monkeypatch.setattr(search, "_MOST_MATES", 0)
@@ -94,14 +99,14 @@ def test_the_problem_travels_once_and_again_to_a_worker_that_lacks_it(sent):
         if len(sent) == 6:
             epoch._problems.clear()
 
-    here(max_evaluations=1e6, callback=forget_once).fit(G14)
+    here(max_evaluations=4.8e7, callback=forget_once).fit(G14)
     carried = [task.problem is not None for task, _ in sent]
     assert carried == [True] + [False] * 8 + [True] * 3 + [False] * 15
     assert not epoch._problems
 
 
 def test_a_lost_worker_costs_one_epoch_of_one_island(monkeypatch):
-    expected, calls = here(max_evaluations=1e6).fit(G14).best_.x.tolist(), []
+    expected, calls = here(max_evaluations=1.5e7).fit(G14).best_.x.tolist(), []
 
     def unreliable(task):
         calls.append(task.island)
@@ -111,11 +116,52 @@ def test_a_lost_worker_costs_one_epoch_of_one_island(monkeypatch):
 
     monkeypatch.setattr(search, "run_epoch", unreliable)
     with pytest.warns(UserWarning, match="An epoch failed and is run again.*gone"):
-        assert here(max_evaluations=1e6).fit(G14).best_.x.tolist() == expected
+        assert here(max_evaluations=1.5e7).fit(G14).best_.x.tolist() == expected
     assert calls[3:8] == [0, 1, 1, 2, 0]
-    monkeypatch.setattr(search, "run_epoch", lambda task: 1 / 0)
-    with pytest.raises(ZeroDivisionError), pytest.warns(UserWarning, match="An epoch failed"):
-        here().fit(G14)
+
+
+def test_a_cluster_that_is_lost_for_good_leaves_the_best_so_far(monkeypatch):
+    def lose_it(result):
+        seen.append(result.best.value)
+        monkeypatch.setattr(search, "run_epoch", lambda task: 1 / 0)
+
+    seen, islands = [], here(max_evaluations=1e7, callback=lose_it)
+    with (
+        pytest.raises(RuntimeError, match=r"scheduler failed 4 times .* ZeroDivisionError"),
+        pytest.warns(UserWarning, match="An epoch failed"),
+    ):
+        islands.fit(G14)
+    assert (islands.result_.stop_reason, [islands.best_.value]) == ("interrupted", seen)
+
+
+def test_a_problem_that_cannot_travel_is_refused_without_a_retry():
+    problem = BinaryProblem(lambda x, data: x.sum(), 5, data=threading.Lock(), compiled=False)
+    with pytest.raises(TypeError, match="must be picklable"):
+        here(n_jobs=2).fit(problem)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_budget_is_not_cut_into_epochs_too_short_to_search(seed):
+    weights = np.arange(30) - 10
+    problem = BinaryProblem(lambda x, data: x @ data, 30, data=weights, compiled=False)
+    best = here(n_islands=4, max_evaluations=200, random_state=seed).fit(problem).best_
+    assert best.value == weights[weights < 0].sum()
+
+
+def test_timed_epochs_double_while_they_hold_too_little_work(monkeypatch):
+    def one_slow_evaluation(task):
+        lengths.append(task.limits.time_limit)
+        report = epoch.run_epoch(task._replace(limits=Limits(max_evaluations=1)))[1]
+        clock.add(lengths[-1])
+        return 0, report._replace(seconds=lengths[-1], setup_seconds=0, compile_seconds=0)
+
+    lengths, clock = [], Clock()
+    monkeypatch.setattr("hysysopt.core.method.Clock", lambda: clock)
+    monkeypatch.setattr(search, "run_epoch", one_slow_evaluation)
+    monkeypatch.setattr(search, "_PER_EXCHANGE", 0)
+    here(n_islands=1, time_limit=10_000).fit(G14)
+    assert len(lengths) <= 14
+    assert 2500 <= max(lengths) <= 6000
 
 
 def test_an_error_in_a_users_function_is_not_retried():
@@ -129,7 +175,7 @@ def test_local_processes_give_the_same_result_even_if_one_is_killed():
             killed.append(multiprocessing.active_children()[0])
             killed[0].terminate()
 
-    killed, islands = [], here(n_islands=2, max_evaluations=1e7, device="cpu")
+    killed, islands = [], here(n_islands=2, max_evaluations=2e7, device="cpu")
     expected = islands.fit(G14).best_.x.tolist()
     with pytest.warns(UserWarning, match="An epoch failed"):
         islands.set_params(n_jobs=2, callback=kill_a_worker_once).fit(G14)
