@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from pickle import PicklingError
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
@@ -42,6 +42,7 @@ _MOST_MATES = 16
 _MOST_FAILURES = 3
 # An island that compiles for longer than this is on a worker that has only just started.
 _NEW_WORKER_SECONDS = 0.05
+_Amount = TypeVar("_Amount", int, float)
 
 
 class IslandSearch:
@@ -144,8 +145,7 @@ class IslandSearch:
         if self._limits.budget == UNLIMITED:
             return left
         fewest = len(self._memories) * self._fewest_evaluations
-        evaluations = max(-(-self._limits.budget // _FEWEST_EPOCHS), fewest)
-        return left if left < 1.5 * evaluations else evaluations
+        return _or_all_left(max(-(-self._limits.budget // _FEWEST_EPOCHS), fewest), left)
 
     def _epoch_seconds(self, left: float) -> float:
         if left == math.inf:
@@ -154,8 +154,7 @@ class IslandSearch:
         seconds = min(self._limits.time_limit / _FEWEST_EPOCHS, longest)
         # On a slow problem epochs double, so an interruption loses at most half the work.
         useful = min(self._useful_seconds, self._clock())
-        seconds = max(seconds, useful, _PER_EXCHANGE * self._exchange_seconds)
-        return left if left < 1.5 * seconds else seconds
+        return _or_all_left(max(seconds, useful, _PER_EXCHANGE * self._exchange_seconds), left)
 
     def _pooled(self, island: int, leaders: Sequence[Solution]) -> Memory:
         """Return an island's own members, followed by others' as their mates; the best first."""
@@ -217,6 +216,11 @@ class IslandSearch:
         self.device = ", ".join(sorted({each.device for each in reports.values()}))
         summary = Summary("islands", self._finds[0].value, sum(bests) / len(bests))
         return Step(sum(each.n_evaluations for each in reports.values()), [summary])
+
+
+def _or_all_left(length: _Amount, left: _Amount) -> _Amount:
+    """Return an epoch's length, stretched so as to leave no stub of an epoch after it."""
+    return left if left < 1.5 * length else length
 
 
 def _warn_or_raise(error: Exception, n_failures: int) -> None:

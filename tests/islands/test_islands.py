@@ -46,12 +46,14 @@ def test_with_no_setting_they_reach_the_enumerated_optimum(kind, device):
     assert result.device.startswith(device)
 
 
+@pytest.mark.parametrize("fewest_sweeps", [0, search._FEWEST_SWEEPS], ids=["many epochs", "one"])
 @pytest.mark.parametrize("budget", [1, 2, 100, 100_001])
 @pytest.mark.parametrize(
     "inner", [HySySOptimizer(), SNSOptimizer(n_columns=1), RandomSearchOptimizer()]
 )
 @pytest.mark.filterwarnings("ignore:The mesh narrows")
-def test_a_budget_is_for_all_together_and_is_met_exactly(budget, inner):
+def test_a_budget_is_for_all_together_and_is_met_exactly(budget, inner, fewest_sweeps, monkeypatch):
+    monkeypatch.setattr(search, "_FEWEST_SWEEPS", fewest_sweeps)
     result = here(inner, max_evaluations=budget).fit(G14).result_
     assert (result.n_evaluations, result.stop_reason) == (budget, "max_evaluations")
 
