@@ -95,6 +95,12 @@ def test_no_kernel_uses_local_memory(compiled):
     assert [key for key, ptx in compiled.items() if ".local" in ptx] == []
 
 
+def test_the_halt_flag_is_read_past_the_cache(compiled):
+    watching = [ptx for (_, types), ptx in compiled.items() if "Call(" in str(types)]
+    assert watching
+    assert all("ld.global.cv" in ptx for ptx in watching)
+
+
 def test_the_annealing_kernels_use_no_doubles(compiled):
     annealers = [ptx for (function, _), ptx in compiled.items() if function.__name__ == "anneal"]
     # Sliced: in shared memory, in global memory, and with wide entries. Lanes: in either. Fields.

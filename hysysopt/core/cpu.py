@@ -13,7 +13,7 @@ import psutil
 from numpy.typing import DTypeLike, NDArray
 
 from hysysopt.core.clock import Clock
-from hysysopt.core.compiling import Kernel
+from hysysopt.core.compiling import Kernel, inline
 
 # No mesh is larger, however much memory is free.
 _MOST_BYTES = 1 << 30
@@ -37,7 +37,7 @@ class Device:
         self.clock = clock
         self.host = ThreadPoolExecutor(n_threads, "hysysopt", initializer=clock.attach)
         self.halt = np.zeros(1, np.uint8)
-        """Set as the fit ends, for kernels whose work may take long."""
+        """Set as the fit ends. A kernel whose work may take long asks `is_halted` of it."""
         self.memory_ceiling = _MOST_BYTES
         self._workers: list[Future[None]] = []
 
@@ -125,6 +125,12 @@ class Device:
     def __exit__(self, *exception: object) -> None:
         self.close()
         self.host.shutdown(cancel_futures=True)
+
+
+@inline
+def is_halted(halt: NDArray[np.uint8]) -> Any:
+    """Return whether `Device.halt` is set."""
+    return halt[0]
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -1,5 +1,6 @@
 """A CUDA GPU as a device for kernels. Imported only once a GPU is to be used."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
@@ -9,11 +10,12 @@ from typing import Any
 import numpy as np
 from numba import cuda
 from numba.cuda.cudadrv.driver import host_to_device
+from numba.cuda.extending import overload
 from numpy.typing import DTypeLike, NDArray
 
 from hysysopt.core.clock import Clock
 from hysysopt.core.compiling import Kernel, cache_on_disk
-from hysysopt.core.cpu import Device
+from hysysopt.core.cpu import Device, is_halted
 from hysysopt.core.queues import Queue
 
 WARP = 32
@@ -22,6 +24,7 @@ SHARED_BYTES = 48 * 1024
 """What a block may take on every GPU without asking the driver for more."""
 
 _ITEMS_PER_BLOCK = 128
+_POLL_SECONDS = 5e-5
 
 
 class CudaKernel(Kernel):
@@ -42,6 +45,9 @@ class CudaKernel(Kernel):
 class Gpu(Device):
     """One GPU with a stream of its own, and the host's threads beside it."""
 
+    _halt: Any = None
+    """The copy of `halt` that kernels read, if any does."""
+
     def __init__(self, index: int, n_threads: int, clock: Clock) -> None:
         super().__init__(n_threads, clock)
         self.name = f"cuda:{index}"
@@ -50,6 +56,14 @@ class Gpu(Device):
         self._queue = Queue.take(index)
         self._stream = self._queue.stream
         self.n_multiprocessors: int = cuda.get_current_device().MULTIPROCESSOR_COUNT
+
+    def close(self) -> None:
+        super().close()
+        if self._halt is not None:
+            # On the fit's own stream, the flag would arrive after the kernel that is to see it.
+            beside = cuda.stream()
+            host_to_device(self._halt, self.halt, self.halt.nbytes, beside)
+            beside.synchronize()
 
     @property
     def width(self) -> int:
@@ -66,17 +80,22 @@ class Gpu(Device):
     def upload(self, value: Any) -> Any:
         if isinstance(value, tuple):
             return getattr(value, "_make", tuple)(map(self.upload, value))
-        if isinstance(value, np.ndarray):
-            # cuda.to_device takes five times as long over its checks.
-            array = self.empty(value.shape, value.dtype)
-            if value.size:
-                host_to_device(array, np.ascontiguousarray(value), value.nbytes, self._stream)
-            return array
-        return value
+        if value is self.halt:
+            self._halt = self._copy_of(value) if self._halt is None else self._halt
+            return self._halt
+        return self._copy_of(value) if isinstance(value, np.ndarray) else value
+
+    def _copy_of(self, value: NDArray[Any]) -> Any:
+        # cuda.to_device takes five times as long over its checks.
+        array = self.empty(value.shape, value.dtype)
+        if value.size:
+            host_to_device(array, np.ascontiguousarray(value), value.nbytes, self._stream)
+        return array
 
     def download(self, array: Any) -> NDArray[Any]:
+        self._wait_for_slow_work()
         copy = array.copy_to_host(stream=self._stream)
-        self.wait()
+        self._stream.synchronize()
         return copy
 
     def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
@@ -98,7 +117,16 @@ class Gpu(Device):
         compiled.launch(arguments, (blocks, 1, 1), (threads, 1, 1), stream, shared_bytes)
 
     def wait(self) -> None:
+        self._wait_for_slow_work()
         self._stream.synchronize()
+
+    def _wait_for_slow_work(self) -> None:
+        """Wait in Python, since Ctrl-C is not heard inside the driver."""
+        if self._halt is not None:
+            done = cuda.event(timing=False)
+            done.record(self._stream)
+            while not done.query():
+                time.sleep(_POLL_SECONDS)
 
     def _free_memory(self) -> int:
         return int(cuda.current_context().get_memory_info().free)
@@ -114,6 +142,16 @@ class Gpu(Device):
             super().__exit__(*exception)
             self.wait()
             self._queue.release()
+
+
+@overload(is_halted, target="cuda")
+def _is_halted_on_a_gpu(halt: Any) -> Callable[[Any], Any]:
+    """A plain read would keep finding the old value in the multiprocessor's cache."""
+
+    def read_afresh(halt: Any) -> Any:
+        return cuda.ldcv(halt, 0)
+
+    return read_afresh
 
 
 @cache

@@ -57,12 +57,12 @@ def test_ctrl_c_keeps_the_best_and_goes_on_up(delay, device):
 
 
 @posix_only
-def test_ctrl_c_ends_a_round_that_a_slow_objective_would_fill_for_an_hour():
-    problem = BinaryProblem(slow_to_evaluate, 4, data=20_000_000)
-    optimizer = RandomSearchOptimizer(max_evaluations=1, device="cpu", n_threads=1).fit(problem)
+def test_ctrl_c_ends_a_round_that_a_slow_objective_would_fill_for_an_hour(device):
+    problem = BinaryProblem(slow_to_evaluate, 4, data=20_000_000 if device == "cpu" else 2_000_000)
+    optimizer = RandomSearchOptimizer(max_evaluations=1, device=device, n_threads=1).fit(problem)
     press_ctrl_c(0.5)
     with pytest.raises(KeyboardInterrupt):
-        optimizer.set_params(max_evaluations=10**6).fit(problem, initial=[1, 0, 0, 0])
+        optimizer.set_params(max_evaluations=10**12).fit(problem, initial=[1, 0, 0, 0])
     assert optimizer.result_.stop_reason == "interrupted"
 
 

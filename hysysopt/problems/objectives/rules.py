@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from hysysopt.core.compiling import inline
+from hysysopt.core.cpu import is_halted
 from hysysopt.problems.moves import Rules, State, bit, invert
 
 _WALL = 1e300
@@ -33,7 +34,7 @@ def rules_for(
 
     @inline
     def rank(call: Call, state: State) -> tuple[Any, Any]:
-        if call.halt[0]:
+        if is_halted(call.halt):
             return number(1), number(0)
         cost = call.sign * number(objective(state.sums[: call.n_variables], call.data))
         is_finite = cost - cost == 0
@@ -57,7 +58,7 @@ def rules_for(
 
     @inline
     def by_delta(call: Call, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
-        if not (violation or call.halt[0]):
+        if not (violation or is_halted(call.halt)):
             change = call.sign * number(delta(state.sums[: call.n_variables], i, call.data))
             if change - change == 0:
                 return number(0), number(cost + change)
