@@ -61,9 +61,8 @@ class Gpu(Device):
         super().close()
         if self._halt is not None:
             # On the fit's own stream, the flag would arrive after the kernel that is to see it.
-            beside = cuda.stream()
-            host_to_device(self._halt, self.halt, self.halt.nbytes, beside)
-            beside.synchronize()
+            host_to_device(self._halt, self.halt, self.halt.nbytes, self._queue.side_stream)
+            self._queue.side_stream.synchronize()
 
     @property
     def width(self) -> int:
@@ -123,10 +122,10 @@ class Gpu(Device):
     def _wait_for_slow_work(self) -> None:
         """Wait in Python, since Ctrl-C is not heard inside the driver."""
         if self._halt is not None:
-            done = cuda.event(timing=False)
-            done.record(self._stream)
-            while not done.query():
-                time.sleep(_POLL_SECONDS)
+            # Freeing memory would wait there too.
+            with cuda.defer_cleanup():
+                while self._queue.is_busy:
+                    time.sleep(_POLL_SECONDS)
 
     def _free_memory(self) -> int:
         return int(cuda.current_context().get_memory_info().free)

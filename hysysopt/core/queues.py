@@ -8,6 +8,7 @@ from collections import defaultdict
 from typing import Any, Self
 
 import numpy as np
+from cuda.bindings.driver import CUresult, cuStreamQuery
 from cuda.core import Stream
 from numba import cuda
 from numba.cuda.cudadrv.devicearray import DeviceNDArray
@@ -26,7 +27,7 @@ class Queue:
 
     def __init__(self, index: int) -> None:
         self._index, self._context = index, cuda.current_context()
-        self.stream = cuda.stream()
+        self.stream, self.side_stream = cuda.stream(), cuda.stream()
         self.launch_stream = Stream.from_handle(self.stream.handle)
         self._spare: defaultdict[int, list[Any]] = defaultdict(list)
         # An array and its slices count references to these, but do not keep them alive.
@@ -39,6 +40,10 @@ class Queue:
             return _idle[index].pop()
         except IndexError:
             return cls(index)
+
+    @property
+    def is_busy(self) -> bool:
+        return cuStreamQuery(self.launch_stream.handle)[0] == CUresult.CUDA_ERROR_NOT_READY
 
     def release(self) -> None:
         """Leave the queue to a later fit."""

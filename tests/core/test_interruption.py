@@ -58,11 +58,14 @@ def test_ctrl_c_keeps_the_best_and_goes_on_up(delay, device):
 
 @posix_only
 def test_ctrl_c_ends_a_round_that_a_slow_objective_would_fill_for_an_hour(device):
-    problem = BinaryProblem(slow_to_evaluate, 4, data=20_000_000 if device == "cpu" else 2_000_000)
-    optimizer = RandomSearchOptimizer(max_evaluations=1, device=device, n_threads=1).fit(problem)
-    press_ctrl_c(0.5)
+    # The first is quicker to compile, but a GPU takes all of its round at once.
+    kind = RandomSearchOptimizer if device == "cpu" else HySySOptimizer
+    optimizer = kind(max_evaluations=1000, device=device, n_threads=1)
+    optimizer.fit(BinaryProblem(slow_to_evaluate, 40, data=1))
+    problem = BinaryProblem(slow_to_evaluate, 40, data=5_000_000)
+    press_ctrl_c(1.0)
     with pytest.raises(KeyboardInterrupt):
-        optimizer.set_params(max_evaluations=10**12).fit(problem, initial=[1, 0, 0, 0])
+        optimizer.set_params(max_evaluations=10**12).fit(problem, initial=[1] * 40)
     assert optimizer.result_.stop_reason == "interrupted"
 
 
