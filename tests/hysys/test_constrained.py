@@ -17,6 +17,10 @@ from hysysopt import (
     RandomSearchOptimizer,
     SNSOptimizer,
 )
+from hysysopt.core.clock import Clock
+from hysysopt.core.devices import open_device
+from hysysopt.hysys.micro_ga.population import Population
+from hysysopt.problems.moves import pack, unpack
 from tests import kinds, naive
 
 SMALL = feasible.SMALL | {"quadratic knapsack of 30": lambda: feasible.quadratic_knapsack(n=22)}
@@ -77,6 +81,21 @@ def test_a_users_objective_takes_them(options, device):
         problem = BinaryProblem(n_variables=10, data=tables, constraints=constraints, **options)
         optimizer = HySySOptimizer(max_evaluations=20_000, device=device, random_state=0)
         assert optimizer.fit(problem).best_.value == naive.optimum(problem)
+
+
+def test_a_move_of_several_bits_counts_the_violations_of_all():
+    problem = BinaryProblem(
+        lambda x, data: -x.sum(), 4, compiled=False, constraints=[Linear({0: 1, 1: 1}, ub=0)]
+    )
+    with open_device("cpu", 1, Clock()) as device:
+        population = Population(problem.moves_on(device), 2, np.random.default_rng(0))
+        population.budget = 100
+        population.admit(pack(np.zeros(4)))
+        population.climb(0, 50, n_widths=3)
+    assert (unpack(population.bank.bits[0], 4).tolist(), population.rank(0)) == (
+        [0, 0, 1, 1],
+        [0, -2],
+    )
 
 
 @pytest.mark.parametrize("kind", [MicroGAOptimizer, RandomSearchOptimizer, SNSOptimizer])

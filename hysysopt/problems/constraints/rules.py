@@ -75,14 +75,13 @@ def _around(inner: Rules) -> Rules:
             if bit(state.bits, i):
                 _add(rows, state, i, 1)
         undefined, cost = load_inner(data.inner, state)
-        violation = undefined * rows.wall
-        for row in range(rows.lb.size):
-            violation += _violation(rows, uint32(row), state.activities[row])
-        return violation, cost
+        return undefined * rows.wall + _all_violations(rows, state), cost
 
     @inline
     def trial(data: Wrapped, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
         rows, sign = data.rows, direction(state.bits, i)
+        if not is_incremental:
+            violation = _all_violations(rows, state)
         was_undefined = int64(violation >= rows.wall and int64(violation) // rows.wall & 1 == 1)
         violation -= was_undefined * rows.wall
         for entry in range(rows.rows_of.starts[i], rows.rows_of.starts[i + 1]):
@@ -117,6 +116,14 @@ def _violation(rows: Scaled, row: uint32, activity: int) -> int64:
     if rows.parts[row] == 0:
         return 2 * rows.wall * int64(excess > 0)
     return int64(math.ceil(excess * rows.parts[row]))
+
+
+@inline
+def _all_violations(rows: Scaled, state: State) -> int64:
+    total = int64(0)
+    for row in range(rows.lb.size):
+        total += _violation(rows, uint32(row), state.activities[row])
+    return total
 
 
 @inline
