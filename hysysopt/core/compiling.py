@@ -23,7 +23,8 @@ from hysysopt.core.clock import compiling
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make a function callable from the kernels of both devices, at no cost for the call."""
-    return register_jitable(forceinline=True)(function)
+    # A wrapper for C would be another copy of the function to optimise.
+    return register_jitable(forceinline=True, no_cfunc_wrapper=True)(function)
 
 
 @inline
@@ -56,7 +57,9 @@ class Kernel:
         return self._compiled[kinds]
 
     def _compile(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
-        compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=False)
+        compiled = numba.njit(
+            function, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
+        )
         cache_on_disk(compiled)
         compiled.compile(tuple(map(numba.typeof, arguments)))
         return compiled
