@@ -6,12 +6,14 @@ from pathlib import Path
 import click
 
 from benchmarks import (
+    assignments,
     constrained,
     endurance,
     gset,
     islands,
     landscape,
     latency,
+    neighborhoods,
     paper,
     penalties,
     race,
@@ -41,6 +43,8 @@ PARTS = {
     "interruptions": (),
     "leaks": (),
     "islands": ("joblib",),
+    "qap": ("scipy",),
+    "neighborhoods": (),
     "reading": ("networkx",),
     "tuning": ("scikit-learn",),
 }
@@ -85,9 +89,11 @@ def main(
         "constrained": lambda: constrained.main(data),
         "penalties": penalties.main,
         "landscape": landscape.main,
-        "interruptions": lambda: endurance.interruptions(device),
+        "interruptions": lambda: endurance.interruptions(only, device),
         "leaks": lambda: endurance.leaks(device),
         "islands": lambda: islands.main(device),
+        "qap": lambda: assignments.main(data, only, device),
+        "neighborhoods": neighborhoods.main,
         "reading": reading.main,
         "tuning": lambda: tuning.main(device),
     }

@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 import psutil
+from sklearn.base import clone
 
 from benchmarks.report import duration, print_table
-from hysysopt import BinaryProblem, HySySOptimizer
-from hysysopt.datasets import load_gset, make_maxcut, make_maxsat, make_qubo
+from hysysopt import BinaryProblem, HySySOptimizer, NeighborhoodSearch
+from hysysopt.datasets import load_gset, make_maxcut, make_maxsat, make_qap, make_qubo
 from hysysopt.islands import IslandOptimizer
 
 N_PRESSES, N_FITS, LONG_SECONDS = 10, 2000, 300
@@ -30,14 +31,14 @@ def slow_to_evaluate(x: Any, n_steps: int) -> float:
     return total
 
 
-def interruptions(device: str) -> None:
+def interruptions(only: tuple[str, ...], device: str) -> None:
     """Print the time from a SIGINT, at a random moment of a warm fit, to the KeyboardInterrupt."""
     # A shell's background job inherits a SIGINT that is ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    print_table(("fit", "median", "longest"), _interruption_rows(device))
+    print_table(("fit", "median", "longest"), _interruption_rows(only, device))
 
 
-def _interruption_rows(device: str) -> Iterator[list[Any]]:
+def _interruption_rows(only: tuple[str, ...], device: str) -> Iterator[list[Any]]:
     timed, untimed = {"time_limit": 60.0}, {"max_evaluations": 1e15}
     g81, slow = load_gset("G81"), BinaryProblem(slow_to_evaluate, 100, data=200_000)
     cases = {
@@ -47,20 +48,17 @@ def _interruption_rows(device: str) -> Iterator[list[Any]]:
         "1,000,000 nodes": (HySySOptimizer(**untimed), make_maxcut(10**6, "regular", degree=3)),
         "MaxSAT of 10,000": (HySySOptimizer(**untimed), make_maxsat(10_000)),
         "compiled objective of 1 ms": (HySySOptimizer(**untimed), slow),
+        "tabu search, QAP of 1,000": (NeighborhoodSearch(**untimed), make_qap(1000)),
         "G81, two islands": (IslandOptimizer(n_islands=2, **timed), g81),
     }
     rng = np.random.default_rng(0)
     for name, (optimizer, problem) in cases.items():
+        if only and name not in only:
+            continue
         optimizer.set_params(device=device)
-        short = HySySOptimizer(**_shared(optimizer) | {"time_limit": 3.0})
-        short.fit(problem)
+        clone(optimizer).set_params(time_limit=3.0).fit(problem)
         times = [_time_to_stop(optimizer, problem, rng.uniform(0.5, 4)) for _ in range(N_PRESSES)]
         yield [name, duration(median(times)), duration(max(times))]
-
-
-def _shared(optimizer: Any) -> dict[str, Any]:
-    own = optimizer.get_params()
-    return {name: own[name] for name in HySySOptimizer().get_params() if name in own}
 
 
 def _time_to_stop(optimizer: Any, problem: Any, delay: float) -> float:

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from hysysopt.core.result import Result, Solution
     from hysysopt.hysys.baselines import MicroGAOptimizer, RandomSearchOptimizer, SNSOptimizer
     from hysysopt.hysys.optimizer import HySySOptimizer
+    from hysysopt.neighborhood.optimizer import NeighborhoodSearch
     from hysysopt.problems.binary import BinaryProblem
     from hysysopt.problems.constraints.declared import Cardinality, Linear, OneHot
     from hysysopt.problems.ising import Ising
@@ -14,12 +15,15 @@ if TYPE_CHECKING:
     from hysysopt.problems.maxcut import MaxCut
     from hysysopt.problems.maxsat import MaxSAT
     from hysysopt.problems.mmdp import MMDP
+    from hysysopt.problems.permutation import PermutationProblem
+    from hysysopt.problems.qap import QAP
     from hysysopt.problems.qubo import QUBO
     from hysysopt.problems.subset_sum import SubsetSum
 
 __version__ = "0.1.0"
 __all__ = [
     "MMDP",
+    "QAP",
     "QUBO",
     "BinaryProblem",
     "Cardinality",
@@ -30,7 +34,9 @@ __all__ = [
     "MaxCut",
     "MaxSAT",
     "MicroGAOptimizer",
+    "NeighborhoodSearch",
     "OneHot",
+    "PermutationProblem",
     "RandomSearchOptimizer",
     "Result",
     "SNSOptimizer",
@@ -50,7 +56,10 @@ _HOMES = {
     "MaxCut": "problems.maxcut",
     "MaxSAT": "problems.maxsat",
     "MicroGAOptimizer": "hysys.baselines",
+    "NeighborhoodSearch": "neighborhood.optimizer",
     "OneHot": "problems.constraints.declared",
+    "PermutationProblem": "problems.permutation",
+    "QAP": "problems.qap",
     "QUBO": "problems.qubo",
     "RandomSearchOptimizer": "hysys.baselines",
     "Result": "core.result",

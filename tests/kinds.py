@@ -9,6 +9,7 @@ from scipy.optimize import LinearConstraint
 
 from hysysopt import (
     MMDP,
+    QAP,
     QUBO,
     BinaryProblem,
     Cardinality,
@@ -17,6 +18,7 @@ from hysysopt import (
     Linear,
     MaxCut,
     MaxSAT,
+    PermutationProblem,
     SubsetSum,
 )
 from hysysopt.core.problem import Problem
@@ -154,6 +156,52 @@ def _own(draw, rng, n, density, **options):
     return Case(problem, lambda x: ring(x, tables))
 
 
+def _qap(draw, rng, n, density, symmetric=(), scale=1):
+    """With diagonals."""
+    matrices = {name: scale * _matrix(draw, rng, n, density) for name in ("flow", "distance")}
+    matrices |= {name: matrices[name] + matrices[name].T for name in symmetric}
+    return Case(QAP(**matrices), partial(naive.assignment, *matrices.values()))
+
+
+def tour(x, lengths):
+    total = 0
+    for i in range(len(x)):
+        total += lengths[x[i - 1], x[i]]
+    return total
+
+
+def tour_delta(x, i, j, lengths):
+    change, n = 0, len(x)
+    for end in range(n):
+        start = (end - 1) % n
+        if start in (i, j) or end in (i, j):
+            a = x[i + j - start] if start in (i, j) else x[start]
+            b = x[i + j - end] if end in (i, j) else x[end]
+            change += lengths[a, b] - lengths[x[start], x[end]]
+    return change
+
+
+def _own_order(draw, rng, n, density, **options):
+    lengths = draw(rng, (n, n))
+    return Case(PermutationProblem(tour, n, data=lengths, **options), lambda x: tour(x, lengths))
+
+
+QAPS = {
+    "qap": _qap,
+    "qap_symmetric_flow": partial(_qap, symmetric=["flow"]),
+    "qap_symmetric_distance": partial(_qap, symmetric=["distance"]),
+    "qap_beyond_32_bits": partial(_qap, scale=100_001),
+}
+ORDERS_ON_BOTH_DEVICES = QAPS | {
+    "order": _own_order,
+    "order_delta": partial(_own_order, delta=tour_delta, sense="max"),
+}
+ORDERS = ORDERS_ON_BOTH_DEVICES | {
+    "python_order": partial(_own_order, compiled=False, sense="max"),
+    "python_order_delta": partial(_own_order, compiled=False, delta=tour_delta),
+}
+ORDERS_AND_DEVICES = [(kind, "cpu") for kind in ORDERS]
+ORDERS_AND_DEVICES += [(kind, "cuda") for kind in ORDERS_ON_BOTH_DEVICES]
 QUADRATIC = {
     "maxcut": _maxcut,
     "qubo": _qubo,
@@ -178,7 +226,7 @@ KINDS_AND_DEVICES = [(kind, "cpu") for kind in KINDS] + [(kind, "cuda") for kind
 
 
 def random_case(kind, weights, n, seed, density=0.5):
-    return (KINDS | {"relevance": _relevance})[kind](
+    return (KINDS | ORDERS | {"relevance": _relevance})[kind](
         WEIGHTS[weights], np.random.default_rng(seed), n, density
     )
 

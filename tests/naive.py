@@ -57,3 +57,16 @@ def quench(graph, x, order):
         differ = x[:, graph.neighbours[edges]] != x[:, [node]]
         x[:, node] ^= (1 - 2 * differ) @ graph.weights[edges] <= 0
     return x[:, :-1]
+
+
+def assignment(flow, distance, x):
+    return sum(flow[i][j] * distance[a][b] for i, a in enumerate(x) for j, b in enumerate(x))
+
+
+def flipped(x, places):
+    return [1 - entry if i in places else entry for i, entry in enumerate(x)]
+
+
+def rotated(x, places):
+    source = dict(zip(places, [*places[1:], places[0]], strict=True))
+    return [x[source.get(i, i)] for i in range(len(x))]

@@ -18,6 +18,7 @@ from hysysopt import (
     feature_selection,
     islands,
     model_selection,
+    neighborhood,
     preprocessing,
     study,
 )
@@ -32,6 +33,7 @@ MODULES = (
     feature_selection,
     islands,
     model_selection,
+    neighborhood,
     preprocessing,
     study,
 )

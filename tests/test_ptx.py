@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 
 import hysysopt
-from hysysopt import BinaryProblem, HySySOptimizer, Ising, RandomSearchOptimizer
+from hysysopt import BinaryProblem, HySySOptimizer, Ising, NeighborhoodSearch, RandomSearchOptimizer
 from hysysopt.core import devices
 from hysysopt.core.cpu import Device
+from hysysopt.neighborhood import KSwap, evaluate_neighborhood
 from tests import kinds
 
 pytest.importorskip("numba_cuda")
@@ -70,6 +71,9 @@ def compiled(imagined_gpu):
         HySySOptimizer(max_evaluations=20_000, device="cuda").fit([*walked, relevance])
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])
+        qap, order = (kinds.random_problem(kind, "integers", 9, 0) for kind in ("qap", "order"))
+        NeighborhoodSearch(device="cuda", callback=bool).fit([qap, order, small[-1]])
+        evaluate_neighborhood(qap, range(9), KSwap(3), device="cuda")
         patch.setattr(devices, "count_gpus", lambda: 1)
         patch.setattr(CompilingGpu, "__str__", lambda self: "imagined")
         assert dict(devices.survey())["cuda:0"] == "usable: imagined"
@@ -84,11 +88,16 @@ def test_no_kernel_is_left_out(compiled):
     source = "".join(
         path.read_text("utf-8") for path in Path(hysysopt.__file__).parent.rglob("*.py")
     )
-    declared = re.findall(r"(?:\.for_each\(\s*|CudaKernel\(|@CudaKernel\ndef )(\w+)", source)
+    declared = re.findall(
+        r"(?:\.for_each(?:_team)?\(\s*|CudaKernel\(|@CudaKernel\ndef )(\w+)", source
+    )
     launched = set().union(*(names(function) for function, _ in compiled))
     assert len(set(declared)) >= 15
     # A body over some rules is made by a function that is named after it.
-    assert {re.sub(r"^_?(\w+)_body$", r"\1", name) for name in declared} - {"Kernel"} <= launched
+    assert {re.sub(r"^_?(\w+)_body$", r"\1", name) for name in declared} - {
+        "Kernel",
+        "body",
+    } <= launched
 
 
 def test_no_kernel_uses_local_memory(compiled):

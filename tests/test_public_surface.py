@@ -13,6 +13,7 @@ from hysysopt import (
     feature_selection,
     islands,
     model_selection,
+    neighborhood,
     preprocessing,
     study,
 )
@@ -55,6 +56,19 @@ SIGNATURES = {
     "MaxSAT": f"clauses, weights=None, *, hard=(), n_variables=None, {DESCRIPTION}",
     "BinaryProblem": "objective, n_variables, *, data=(), delta=None, interactions=None, "
     f"compiled=True, sense='min', {CONSTRAINED}",
+    "QAP": f"flow, distance, *, {DESCRIPTION}",
+    "PermutationProblem": "objective, n_variables, *, data=(), delta=None, compiled=True, "
+    f"sense='min', {DESCRIPTION}",
+    "NeighborhoodSearch": f"neighborhood='auto', strategy='tabu', *, {SHARED}, n_walks='auto', "
+    "tenure='auto', perturbation='auto'",
+    "KFlip": "k=1",
+    "KFlip.size": "self, n",
+    "KFlip.move": "self, index, n",
+    "KFlip.index": "self, move, n",
+    "KFlip.apply": "self, x, move",
+    "KSwap": "k",
+    "Swap": "",
+    "evaluate_neighborhood": "problem, x, neighborhood, *, device='auto', n_threads=None",
     "Linear": "coefficients, lb=None, ub=None, *, name=None",
     "OneHot": "variables, *, name=None",
     "Cardinality": "k, variables=None, *, name=None",
@@ -103,13 +117,14 @@ SIGNATURES = {
     "make_knapsack": f"n_items, *, correlation='none', fill=0.5, max_weight=1000, {SEED}",
     "make_maxsat": "n_variables, n_clauses=None, *, clause_length=3, max_weight=1, "
     f"planted=False, {SEED}",
+    "make_qap": f"n_facilities, family='uniform', *, max_weight=99, {SEED}",
     "make_mmdp": f"k, *, shuffle=False, {SEED}",
 }
 READING = "--format --index --sense --column --label-column --capacity --decimal"
 SEARCHING = "--time-limit --max-evaluations --target --seed --device --threads"
 SAVING = "--seed --output --to --format"
 OPTIONS = {
-    "solve": f"instance {READING} {SEARCHING} --output --json --plot --checkpoint "
+    "solve": f"instance {READING} --method {SEARCHING} --output --json --plot --checkpoint "
     "--islands --scheduler",
     "devices": "",
     "study": f"instance {READING} --method --runs {SEARCHING} --jobs --save --output --plot",
@@ -125,6 +140,7 @@ OPTIONS = {
     "subset-sum": f"n_items --max-weight {SAVING}",
     "knapsack": f"n_items --correlation --fill --max-weight {SAVING}",
     "maxsat": f"n_variables --n-clauses --clause-length --max-weight --planted {SAVING}",
+    "qap": f"n_facilities --family --max-weight {SAVING}",
     "mmdp": f"k --shuffle {SAVING}",
 }
 MODULES = (
@@ -134,6 +150,7 @@ MODULES = (
     feature_selection,
     islands,
     model_selection,
+    neighborhood,
     preprocessing,
     study,
 )

@@ -119,3 +119,10 @@ _add(
     "The deceptive function of K blocks of six bits.",
     _flag("--shuffle", "Scatter each block's bits."),
 )
+_add(
+    "qap",
+    "n_facilities",
+    "A quadratic assignment of random flows.",
+    _option("--family", "Of the distances.  [default: uniform]", Choice(["uniform", "grid"])),
+    _option("--max-weight", "[default: 99]"),
+)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hysysopt.cli.instances import Source, reads_instance
-from hysysopt.cli.printing import aligned, shown
+from hysysopt.cli.printing import UNNAMED, aligned, shown
 
 if TYPE_CHECKING:
     from hysysopt.core.problem import Problem
@@ -17,7 +17,7 @@ def info(source: Source) -> None:
     """Describe INSTANCE: its kind, size, density, weights and best-known value."""
     problem = source.load()
     lines = {
-        "instance": problem.name,
+        "instance": problem.name or UNNAMED,
         "kind": f"{type(problem).__name__}, {problem.sense}imised",
         "variables": f"{problem.n_variables:,}",
         **_facts(problem),
@@ -27,7 +27,7 @@ def info(source: Source) -> None:
 
 
 def _facts(problem: "Problem") -> dict[str, str]:
-    from hysysopt import Knapsack, MaxCut, MaxSAT, SubsetSum
+    from hysysopt import QAP, Knapsack, MaxCut, MaxSAT, SubsetSum
     from hysysopt.problems.quadratic import QuadraticProblem
 
     n = problem.n_variables
@@ -58,6 +58,8 @@ def _facts(problem: "Problem") -> dict[str, str]:
                 "density": f"{n_clauses / n:.3g} clauses a variable",
                 "weights": _span(problem._weights),
             }
+        case QAP():
+            return {"flows": _span(problem.flow), "distances": _span(problem.distance)}
     return {}
 
 

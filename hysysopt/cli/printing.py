@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hysysopt.core.problem import Problem
 
-_N_CHOSEN_SHOWN = 20
+UNNAMED = "unnamed"
+_N_LABELS_SHOWN = 20
 
 
 def aligned(lines: dict[str, Any]) -> str:
@@ -28,16 +29,25 @@ def shown(value: float) -> str:
 
 def solution_lines(problem: "Problem", x: Any) -> dict[str, str]:
     """Return what there is to say of one solution."""
+    from hysysopt import QAP
+
     value, known, is_feasible = problem.evaluate(x), problem.best_known, problem.is_feasible(x)
+    size = f"{type(problem).__name__}, {problem.n_variables} variables"
     lines = {
-        "instance": f"{problem.name} ({type(problem).__name__}, {problem.n_variables} variables)",
+        "instance": f"{problem.name or UNNAMED} ({size})",
         "value": shown(value) + ("" if is_feasible else ", but the solution is infeasible"),
     }
     if known is not None and is_feasible:
         gap = known - value if problem.sense == "max" else value - known
         share = f" ({gap / abs(known):.2%})" if known else ""
         lines["gap"] = f"{shown(gap)}{share} to the best known, {known}"
-    if isinstance(chosen := problem.decode(x), list):
-        more = f" and {len(chosen) - _N_CHOSEN_SHOWN} more" * (len(chosen) > _N_CHOSEN_SHOWN)
-        lines["chosen"] = (", ".join(map(repr, chosen[:_N_CHOSEN_SHOWN])) or "none") + more
+    if isinstance(decoded := problem.decode(x), list):
+        lines["chosen"] = _first_of(decoded)
+    elif isinstance(problem, QAP):
+        lines["locations"] = _first_of(list(decoded.values()))
     return lines
+
+
+def _first_of(labels: list[Any]) -> str:
+    more = f" and {len(labels) - _N_LABELS_SHOWN} more" * (len(labels) > _N_LABELS_SHOWN)
+    return (", ".join(map(repr, labels[:_N_LABELS_SHOWN])) or "none") + more

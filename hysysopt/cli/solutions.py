@@ -13,15 +13,16 @@ _NAME, _VERSION = "hysysopt-solution", 1
 
 def record_of(problem: "Problem", result: "Result") -> dict[str, Any]:
     """Return what ``--json`` prints. It has labels if the instance has its own."""
-    from hysysopt.datasets.formats.native import label_to_json
+    from hysysopt.datasets.formats.native import labels_to_json
 
     record = {
         "value": result.best.value,
         "feasible": result.best.feasible,
         "x": result.best.x.tolist(),
     }
-    if not isinstance(problem._labels, range):
-        record["labels"] = list(map(label_to_json, problem.labels))
+    for key in "labels", "locations":
+        if labels := labels_to_json(getattr(problem, f"_{key}", ())):
+            record[key] = labels
     return record | {
         "stop_reason": result.stop_reason,
         "n_evaluations": result.n_evaluations,
@@ -36,19 +37,41 @@ def to_bytes(problem: "Problem", result: "Result") -> bytes:
     return f"{json.dumps(heading | record_of(problem, result))}\n".encode()
 
 
-def from_bytes(content: bytes) -> dict[str, Any]:
-    """Return the record in a solution file, or one with only "x" for a list of bits or spins."""
+def from_bytes(content: bytes, problem: "Problem") -> dict[str, Any]:
+    """Return the record in a solution file, or one with at least "x" for a list of numbers."""
     from hysysopt.datasets.formats.base import as_text
-    from hysysopt.datasets.formats.lines import number
     from hysysopt.datasets.formats.native import load_record
+    from hysysopt.problems.orders import OrderProblem
 
     text = as_text(content).read().strip()
     if text.startswith("{"):
         record = load_record(content, _NAME, _VERSION)
         if not isinstance(record.get("x"), list):
-            raise ValueError("expected a list of bits under the key 'x'.")
+            raise ValueError("expected a list under the key 'x'.")
         return record
     words = re.findall(r"[^\s,;\[\]]+", text)
+    if isinstance(problem, OrderProblem):
+        return _of_permutation(words, problem.n_variables)
+    return _of_bits(words)
+
+
+def _of_permutation(words: list[str], n: int) -> dict[str, Any]:
+    """It may count from 0 or from 1, and in QAPLIB's files it follows n and the value."""
+    from hysysopt.datasets.formats.lines import number
+
+    values: list[Any] = list(map(number, words))
+    if None in values:
+        word = words[values.index(None)]
+        raise ValueError(f"expected JSON from 'solve', or a permutation; got {word[:60]!a}.")
+    has_header = len(values) == n + 2 and values[0] == n
+    x = values[2 * has_header :]
+    stated = {"value": values[1]} if has_header else {}
+    return {"x": x if 0 in x else [place - 1 for place in x]} | stated
+
+
+def _of_bits(words: list[str]) -> dict[str, Any]:
+    from hysysopt.datasets.formats.lines import number
+
     if len(words) == 1 and words[0].isdecimal():
         words = list(words[0])
     for word in words:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hysysopt.cli import figures, solutions
+from hysysopt.cli import figures, methods, solutions
 from hysysopt.cli.cluster import on_cluster
 from hysysopt.cli.instances import STREAM, Source, check_distinct, reads_instance
 from hysysopt.cli.printing import aligned, solution_lines
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @reads_instance("--format")
+@click.option(
+    "--method",
+    "name",
+    default="default",
+    type=click.Choice(methods.NAMES),
+    help="The default is hysys for bits, and tabu for a QAP.",
+)
 @search_options
 @click.option("--output", metavar="FILE", help="Save the solution as JSON.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
@@ -37,6 +44,7 @@ if TYPE_CHECKING:
 @click.option("--scheduler", metavar="ADDRESS", help="Run the islands on this Dask cluster.")
 def solve(
     source: Source,
+    name: str,
     output: str | None,
     as_json: bool,
     plot: str | None,
@@ -55,10 +63,10 @@ def solve(
     if checkpoint == STREAM:
         raise ValueError("--checkpoint must be a file.")
     check_distinct([source], {"--output": output, "--plot": plot, "--checkpoint": checkpoint})
-    method = _method(n_islands, verbose=sys.stderr.isatty(), **parameters)
     if plot is not None:
         figures.check_plot(plot)
     problem = source.load()
+    method = _method(name, problem, n_islands, verbose=sys.stderr.isatty(), **parameters)
 
     def report(result: "Result") -> None:
         _deliver(problem, result, output, as_json=as_json)
@@ -69,15 +77,16 @@ def solve(
         method._solve(problem, (), report, None if checkpoint is None else Path(checkpoint))
 
 
-def _method(n_islands: int | None, **parameters: Any) -> "Method":
+def _method(name: str, problem: "Problem", n_islands: int | None, **parameters: Any) -> "Method":
     if n_islands is None:
-        from hysysopt.hysys.method import HySyS
+        method = methods.build(name, [problem], bare=True, **parameters)
+    else:
+        from hysysopt.islands import IslandOptimizer
 
-        return HySyS(**parameters)
-    from hysysopt.islands import IslandOptimizer
-
-    method = IslandOptimizer(n_islands=n_islands, **parameters)
+        method = IslandOptimizer(methods.build(name, [problem], **parameters), n_islands)
+        method = method._in_effect()
     method._check_parameters()
+    method._check_problem(problem)
     return method
 
 

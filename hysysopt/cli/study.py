@@ -2,35 +2,26 @@
 
 import math
 import sys
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hysysopt.cli import figures
+from hysysopt.cli import figures, methods
 from hysysopt.cli.instances import STREAM, Source, check_distinct, reads_instance
 from hysysopt.cli.printing import shown, table
 from hysysopt.cli.searching import check_search_options, interruptible, search_options
 from hysysopt.core.saving import write_whole
-
-_METHODS = {
-    "default": "HySySOptimizer",
-    "paper": "HySySOptimizer.from_paper",
-    "sns": "SNSOptimizer",
-    "micro-ga": "MicroGAOptimizer",
-    "random": "RandomSearchOptimizer",
-}
 
 
 @click.command()
 @reads_instance("--format", metavar="INSTANCE...", many=True)
 @click.option(
     "--method",
-    "methods",
+    "names",
     multiple=True,
-    type=click.Choice(list(_METHODS)),
-    help="May be repeated.  [default: all]",
+    type=click.Choice(methods.NAMES),
+    help="May be repeated.  [default: all of HySyS's for bits, and all others for a QAP]",
 )
 @click.option("--runs", "n_runs", default=30, show_default=True, type=click.IntRange(1))
 @search_options
@@ -42,7 +33,7 @@ _METHODS = {
 @click.option("--plot", metavar="FILE", help="Save the plots as PNG, SVG or PDF.")
 def study(
     sources: list[Source],
-    methods: tuple[str, ...],
+    names: tuple[str, ...],
     n_runs: int,
     n_jobs: int,
     save: str | None,
@@ -54,7 +45,6 @@ def study(
 
     Without --time-limit or --max-evaluations, a run has the paper's 600,000 evaluations.
     """
-    import hysysopt
     from hysysopt.hysys.optimizer import PAPERS_BUDGET
     from hysysopt.study import compare
 
@@ -66,11 +56,13 @@ def study(
         figures.check_plot(plot)
     if parameters["time_limit"] is None and parameters["max_evaluations"] is None:
         parameters["max_evaluations"] = PAPERS_BUDGET
-    builders = {name: attrgetter(_METHODS[name])(hysysopt) for name in methods or _METHODS}
-    optimizers = {name: build(**parameters) for name, build in builders.items()}
+    problems = [source.load() for source in sources]
+    optimizers = {
+        name: methods.build(name, problems, **parameters)
+        for name in names or methods.usual_names(problems)
+    }
     if "micro-ga" in optimizers:
         optimizers["micro-ga"].set_params(device="cpu")
-    problems = [source.load() for source in sources]
     with interruptible():
         found = compare(
             optimizers, problems, n_runs, n_jobs=n_jobs, path=save, verbose=sys.stderr.isatty()

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 @reads_instance("--format")
 @click.argument("solution")
 def verify(source: Source, solution: str) -> None:
-    """Recompute the value of SOLUTION: JSON from solve, or a list of bits or spins.
+    """Recompute the value of SOLUTION: JSON from solve, bits, spins or a permutation.
 
     The exit status is 1 if it is infeasible, or states another value.
     """
+    from hysysopt import QAP
     from hysysopt.core.problem import in_brief
 
     if solution == source.instance == STREAM:
@@ -29,7 +30,7 @@ def verify(source: Source, solution: str) -> None:
     with click.open_file(solution, "rb") as file:
         content = file.read()
     try:
-        record = solutions.from_bytes(content)
+        record = solutions.from_bytes(content, problem)
         x = _in_order_of(problem, record)
     except UnicodeDecodeError:
         raise ValueError(f"{solution}: expected text in UTF-8; save it as that.") from None
@@ -42,24 +43,28 @@ def verify(source: Source, solution: str) -> None:
             f"The solution breaks a constraint: {in_brief(problem._broken(x))}."
         )
     if not _agrees(stated := record.get("value", value), value):
-        raise click.ClickException(f"The solution states the value {stated!a}, not {shown(value)}.")
+        is_inverse = isinstance(problem, QAP) and _agrees(stated, problem.evaluate(x.argsort()))
+        hint = " Its inverse has that value: it lists the facility at each location." * is_inverse
+        raise click.ClickException(
+            f"The solution states the value {stated!a}, not {shown(value)}.{hint}"
+        )
     click.echo(
         aligned({"verified": "feasible" + ", and of the value stated" * ("value" in record)})
     )
 
 
 def _in_order_of(problem: "Problem", record: dict[str, Any]) -> Any:
-    """Return the bits. If the solution has the instance's labels, it may list them in any order."""
+    """Return x. If the solution has the instance's labels, it may list them in any order."""
     from hysysopt.datasets.formats.native import label_to_json
 
     x, labels = record["x"], record.get("labels")
     if len(x) != problem.n_variables:
-        raise ValueError(f"expected {problem.n_variables} bits, one a variable; got {len(x)}.")
+        raise ValueError(f"expected {problem.n_variables} numbers, one a variable; got {len(x)}.")
     if isinstance(labels, list) and len(labels) == len(x):
-        bit_of = dict(zip(map(repr, labels), x, strict=True))
+        entry_of = dict(zip(map(repr, labels), x, strict=True))
         own = [repr(label_to_json(label)) for label in problem.labels]
-        if bit_of.keys() == {*own}:
-            x = [bit_of[label] for label in own]
+        if entry_of.keys() == {*own}:
+            x = [entry_of[label] for label in own]
     return problem.as_stack([x])[0]
 
 

@@ -91,6 +91,16 @@ class Device:
         calls = [(count * k // parts, count * (k + 1) // parts, arguments) for k in range(parts)]
         self.interleave(starmap(_loop_over(body), [call]) for call in calls)
 
+    def team_size(self, wanted: int) -> int:
+        """Return the lanes that a team can have, as near as may be to those wanted."""
+        return 1
+
+    def for_each_team(
+        self, body: Callable[..., None], count: int, n_lanes: int, *arguments: Any
+    ) -> None:
+        """Do as `for_each`, but with every lane of a team in each item; see `teams`."""
+        self.for_each(body, count, *arguments)
+
     def interleave(self, jobs: Iterable[Iterator[Any]]) -> None:
         """Start jobs, each an iterator that does a slice of its work for every item it gives.
 

@@ -4,11 +4,11 @@ import ctypes
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -17,14 +17,25 @@ from hysysopt.core import checks
 from hysysopt.core.clock import Clock, compiling
 from hysysopt.core.compiling import inline
 from hysysopt.core.cpu import Device, is_out_of_memory
+from hysysopt.core.problem import Problem
 
-__all__ = ["DEVICE_NAME", "THREAD_COUNT", "Device", "has_usable_gpu", "open_device", "survey"]
+__all__ = [
+    "DEVICE_NAME",
+    "THREAD_COUNT",
+    "Device",
+    "chosen_device",
+    "open_device",
+    "survey",
+    "within_memory",
+]
 
 DEVICE_NAME = checks.Allowed(
     "'auto', 'cpu', 'cuda' or a numbered GPU such as 'cuda:1'",
     lambda name: isinstance(name, str) and bool(re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", name)),
 )
 THREAD_COUNT = checks.whole(1, 4096) | checks.ALL_CORES
+_SHRINKING = 8
+_Built = TypeVar("_Built")
 
 
 class NumPyClashError(RuntimeError):
@@ -46,6 +57,30 @@ def open_device(name: str, n_threads: int | None, clock: Clock) -> Iterator[Devi
             f"The GPU {name!r} has too little free memory for this problem. End what else uses it "
             "(see nvidia-smi), or choose another device, such as 'cpu'."
         ) from error
+
+
+def chosen_device(name: str, problem: Problem, gpu_pays: bool) -> str:
+    """Return the device that ``name`` stands for: "auto" is a GPU where one pays and works."""
+    if name != "auto":
+        return name
+    return "cuda" if gpu_pays and has_usable_gpu() and problem.runs_on_gpu() else "cpu"
+
+
+def within_memory(build: Callable[[], _Built], device: Device, name: str) -> _Built:
+    """Build what is sized by the spare memory, or smaller: others may have just taken some."""
+    n_failures = 0
+    while True:
+        try:
+            built = build()
+            break
+        except Exception as error:
+            if not is_out_of_memory(error) or not device.memory_ceiling:
+                raise
+        n_failures += 1
+        device.memory_ceiling = device.spare_memory() // _SHRINKING
+    if n_failures:
+        warnings.warn(f"{device.name} ran out of memory, so the {name} is smaller.", stacklevel=2)
+    return built
 
 
 def survey() -> Iterator[tuple[str, str]]:

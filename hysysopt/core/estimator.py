@@ -49,6 +49,8 @@ class Optimizer(Method, BaseEstimator):
         method = self._in_effect()
         method._check_parameters()
         problems = _as_problems(X)
+        for problem in problems:
+            method._check_problem(problem)
         starts, path = method._starts(problems, initial), _as_path(checkpoint, len(problems))
         results: list[Result] = []
         try:

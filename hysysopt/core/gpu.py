@@ -13,12 +13,13 @@ from numba.cuda.cudadrv.driver import host_to_device
 from numba.cuda.extending import overload
 from numpy.typing import DTypeLike, NDArray
 
+from hysysopt.core import teams_cuda  # noqa: F401  Importing it registers its functions.
 from hysysopt.core.clock import Clock
 from hysysopt.core.compiling import Kernel, cache_on_disk
 from hysysopt.core.cpu import Device, is_halted
 from hysysopt.core.queues import Queue
+from hysysopt.core.teams import LARGEST_TEAM, WARP
 
-WARP = 32
 LARGEST_BLOCK = 1024
 SHARED_BYTES = 48 * 1024
 """What a block may take on every GPU without asking the driver for more."""
@@ -102,6 +103,14 @@ class Gpu(Device):
             blocks = -(-count // _ITEMS_PER_BLOCK)
             self.launch(_thread_for_each(body), blocks, _ITEMS_PER_BLOCK, (count, arguments))
 
+    def team_size(self, wanted: int) -> int:
+        return min(max(1 << wanted.bit_length() >> 1, WARP), LARGEST_TEAM)
+
+    def for_each_team(
+        self, body: Callable[..., None], count: int, n_lanes: int, *arguments: Any
+    ) -> None:
+        self.launch(_block_for_each(body), count, n_lanes, (arguments,))
+
     def launch(
         self,
         kernel: CudaKernel,
@@ -161,3 +170,11 @@ def _thread_for_each(body: Callable[..., None]) -> CudaKernel:
             body(item, arguments)
 
     return CudaKernel(each, largest_block=_ITEMS_PER_BLOCK)
+
+
+@cache
+def _block_for_each(body: Callable[..., None]) -> CudaKernel:
+    def each_team(arguments: tuple[Any, ...]) -> None:
+        body(np.int64(cuda.blockIdx.x), arguments)
+
+    return CudaKernel(each_team, largest_block=LARGEST_TEAM)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from hysysopt.core import checks
 from hysysopt.core.checkpoint import Checkpoint
 from hysysopt.core.clock import Clock
-from hysysopt.core.devices import DEVICE_NAME, THREAD_COUNT, Device, has_usable_gpu, open_device
+from hysysopt.core.devices import DEVICE_NAME, THREAD_COUNT, Device, chosen_device, open_device
 from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.problem import Problem, in_brief
 from hysysopt.core.result import Result
@@ -41,6 +41,7 @@ class Method(ABC):
     verbose: int
     callback: Callable[[Result], Any] | None
 
+    _solves: ClassVar[type] = Problem
     _allowed: ClassVar[dict[str, checks.Allowed]] = {
         "time_limit": checks.POSITIVE | checks.NONE,
         "max_evaluations": checks.whole(1) | checks.NONE,
@@ -74,6 +75,13 @@ class Method(ABC):
             raise ValueError(
                 "patience=None needs a time_limit, max_evaluations, target or callback, "
                 "or the search would never end."
+            )
+
+    def _check_problem(self, problem: Problem) -> None:
+        if not isinstance(problem, self._solves):
+            raise TypeError(
+                f"{type(self).__name__} cannot solve {problem!r}; use {problem._optimizer}, "
+                "from hysysopt."
             )
 
     def _limits(self) -> Limits:
@@ -147,10 +155,7 @@ class DeviceMethod(Method):
     ) -> Search: ...
 
     def _device_for(self, problem: Problem, limits: Limits) -> str:
-        if self.device != "auto":
-            return self.device
-        takes_gpu = self._gpu_pays(problem, limits) and has_usable_gpu()
-        return "cuda" if takes_gpu and problem.runs_on_gpu() else "cpu"
+        return chosen_device(self.device, problem, self._gpu_pays(problem, limits))
 
     @contextmanager
     def _searching(

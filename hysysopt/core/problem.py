@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -49,6 +49,9 @@ class Problem(ABC):
     best_known : int, float or None
         For reports and scores. No search reads it, or the name.
     """
+
+    _optimizer: ClassVar[str]
+    """The name of the optimiser that suits this kind best."""
 
     def __init__(
         self,

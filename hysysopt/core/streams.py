@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint32
 from numpy.typing import NDArray
 
-from hysysopt.core.compiling import inline
+from hysysopt.core.compiling import inline, signed
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
@@ -44,6 +44,12 @@ def draw(key: uint32, counter: int) -> uint32:
     bits = uint32(uint32(bits ^ (bits >> uint32(16))) * uint32(0x85EBCA6B))
     bits = uint32(uint32(bits ^ (bits >> uint32(13))) * uint32(0xC2B2AE35))
     return uint32(bits ^ (bits >> uint32(16)))
+
+
+@inline
+def below(bits: uint32, count: int) -> int:
+    """Return a number from 0 to ``count - 1``, given random bits."""
+    return signed(bits) * count >> 32
 
 
 @cache

@@ -1,6 +1,6 @@
 """Instances: named benchmarks, generators, files, and conversions between kinds."""
 
-from hysysopt.datasets.generators.classic import make_knapsack, make_maxsat, make_qubo
+from hysysopt.datasets.generators.classic import make_knapsack, make_maxsat, make_qap, make_qubo
 from hysysopt.datasets.generators.graphs import make_maxcut
 from hysysopt.datasets.generators.paper import make_khuri_maxcut, make_mmdp, make_subset_sum
 from hysysopt.datasets.generators.planted import make_planted_maxcut
@@ -19,6 +19,7 @@ __all__ = [
     "make_maxsat",
     "make_mmdp",
     "make_planted_maxcut",
+    "make_qap",
     "make_qubo",
     "make_subset_sum",
     "read",

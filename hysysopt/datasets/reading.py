@@ -117,6 +117,8 @@ def _parse(content: bytes, path: Path, request: Request) -> Problem:
     if request.format is None and (by_suffix := BY_SUFFIX.get(unzipped(path).suffix.lower())):
         is_pisingers = by_suffix.name == "csv" and knapsack.is_pisingers(content)
         request = replace(request, format="knapsack" if is_pisingers else by_suffix.name)
+    if request.format is None and unzipped(path).suffix.lower() == ".sln":
+        raise ValueError("expected an instance; a .sln file holds a solution, for 'verify'.")
     chosen = FORMATS[request.format or detect(content, request)]
     for key in _OPTIONS.keys() - {"index", "sense", *chosen.options}:
         if getattr(request, key) is not None:

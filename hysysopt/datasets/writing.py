@@ -29,7 +29,7 @@ def write(problem: Problem, path: str | PathLike[str], format: str | None = None
 
     Parameters
     ----------
-    problem : any kind but BinaryProblem
+    problem : any kind but BinaryProblem and PermutationProblem
     path : str or path
         With ".gz" at its end, the file is gzipped.
     format : str, optional
@@ -99,11 +99,11 @@ def _rendered(problem: Problem, chosen: Format) -> Draft:
 
 def _losses(problem: Problem, copy: Problem) -> list[str]:
     losses = []
-    if copy._labels != problem._labels and copy.labels != problem.labels:
-        own, new = next(
-            pair for pair in zip(problem.labels, copy.labels, strict=True) if pair[0] != pair[1]
-        )
-        losses.append(f"the labels ({own!a} becomes {new!a})")
+    for name in "labels", "locations":
+        before, after = (getattr(each, f"_{name}", ()) for each in (problem, copy))
+        if before != after and tuple(before) != tuple(after):
+            own, new = next(pair for pair in zip(before, after, strict=True) if pair[0] != pair[1])
+            losses.append(f"the {name} ({own!a} becomes {new!a})")
     if (offset := getattr(problem, "_offset", 0)) != getattr(copy, "_offset", 0):
         losses.append(f"the offset (add {offset} to each value)")
     if copy.sense != problem.sense:

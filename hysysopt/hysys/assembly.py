@@ -1,13 +1,11 @@
 """Putting the parts of a HySyS search together from its settings."""
 
-import warnings
 from collections.abc import Callable
 from typing import TypeGuard
 
 import numpy as np
 
-from hysysopt.core.cpu import is_out_of_memory
-from hysysopt.core.devices import Device
+from hysysopt.core.devices import Device, within_memory
 from hysysopt.core.limits import Limits
 from hysysopt.hysys.mesh.anneal import AnnealMesh
 from hysysopt.hysys.mesh.base import IdleMesh, Mesh, n_replicas_for
@@ -40,7 +38,6 @@ _GPU_VARIABLES, _GPU_REPLICAS = 256, 1024
 _GPU_WALK_VARIABLES = 4096
 # A child of a large graph takes long, and would hold up a fit that its first rows could end.
 _LOADS_BEFORE_BREEDING = 40
-_SHRINKING = 8
 _MESHES: dict[str, Callable[..., Mesh]] = {
     "anneal": WalkMesh,
     "flip": FlipMesh,
@@ -80,31 +77,16 @@ def assemble(
     if _is_graph(problem) and settings.anneals and not temperatures:
         temperatures = temperatures_for(problem.couplings, budget)
         n_spent += temperatures.n_evaluations
-    mesh = _within_memory(
-        lambda: _mesh(problem, moves, settings, temperatures, budget, device, mesh_rng), device
+    mesh = within_memory(
+        lambda: _mesh(problem, moves, settings, temperatures, budget, device, mesh_rng),
+        device,
+        "mesh",
     )
     cycle = _cycle(problem, population, settings, temperatures, device)
     waits = isinstance(mesh, AnnealMesh) and settings.mesh_feeds_micro_ga
     delay = waits * _LOADS_BEFORE_BREEDING * moves.load_seconds
     micro_ga = MicroGA(population, cycle, device, stands_by=settings.crossover is None, delay=delay)
     return HySySSearch(mesh, micro_ga, settings, device, n_spent)
-
-
-def _within_memory(build: Callable[[], Mesh], device: Device) -> Mesh:
-    """Build a mesh, or smaller ones: others may take the memory that was free a moment ago."""
-    n_failures = 0
-    while True:
-        try:
-            mesh = build()
-            break
-        except Exception as error:
-            if not is_out_of_memory(error) or not device.memory_ceiling:
-                raise
-        n_failures += 1
-        device.memory_ceiling = device.spare_memory() // _SHRINKING
-    if n_failures:
-        warnings.warn(f"{device.name} ran out of memory, so the mesh is smaller.", stacklevel=2)
-    return mesh
 
 
 def _mesh(

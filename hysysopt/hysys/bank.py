@@ -5,12 +5,11 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy import uint32
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.streams import draw
 from hysysopt.problems.moves import Bits, Moves, Rules, State, n_words
+from hysysopt.problems.ranks import better
 
 
 class Batch(NamedTuple):
@@ -48,15 +47,6 @@ class Bank(NamedTuple):
         )
 
 
-def best_first(ranks: NDArray[Any], count: int | None = None) -> NDArray[np.intp]:
-    """Return the rows of the ``count`` best ranks, in order. Ties go to the earlier row."""
-    violations, costs = ranks.T
-    rows = np.arange(len(ranks))
-    if count is not None and count < len(ranks) and not violations.any():
-        rows = rows[costs <= np.partition(costs, count - 1)[count - 1]]
-    return rows[np.lexsort((costs[rows], violations[rows]))[:count]]
-
-
 def better_batch(*batches: Batch | None) -> Batch | None:
     """Return the first of the batches whose best solution is best."""
     return min(filter(None, batches), key=lambda batch: batch.ranks[0].tolist(), default=None)
@@ -71,21 +61,6 @@ def n_window_widths(n_variables: int) -> int:
 def state_of(bank: Bank, row: int) -> State:
     """Return a view of one row."""
     return State(bank.bits[row], bank.sums[row], bank.activities[row])
-
-
-@inline
-def better(violation: Any, cost: Any, other_violation: Any, other_cost: Any) -> bool:
-    """Return whether the first rank is strictly better than the second."""
-    return violation < other_violation or (violation == other_violation and cost < other_cost)
-
-
-@inline
-def randomise(bits: Bits, n_variables: int, key: uint32) -> None:
-    """Fill one solution with random bits."""
-    last = n_variables >> 5
-    for word in range(last + 1):
-        bits[word] = draw(key, word)
-    bits[last] &= (1 << (n_variables & 31)) - 1
 
 
 def window_move(rules: Rules) -> Callable[..., None]:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline, signed
 from hysysopt.core.streams import N_EXPONENTIALS, draw
-from hysysopt.hysys.bank import better
 from hysysopt.hysys.rows import Sweep
 from hysysopt.problems.moves import Bits, Moves, Rules, State, bit, invert
+from hysysopt.problems.ranks import better
 
 # A turn tries at most this share of the ones, lest the loosest of all be lifted every time.
 _SHARE_LIFTED = 1 / 2

@@ -15,6 +15,7 @@ from hysysopt.core.search import Search
 from hysysopt.core.streams import RandomState
 from hysysopt.hysys.assembly import assemble, gpu_pays
 from hysysopt.hysys.settings import Settings
+from hysysopt.problems.bits import BitProblem
 
 _MOST_ANNEALING_COLUMNS = 1024
 
@@ -44,6 +45,7 @@ class Hybrid(DeviceMethod):
     migration: str = "to_mesh"
     migration_rate: float = 0.15
 
+    _solves = BitProblem
     _allowed: ClassVar[dict[str, checks.Allowed]] = DeviceMethod._allowed | {
         "cell": checks.one_of("anneal", "flip"),
         "row_growth": checks.one_of("exponential", "linear"),

@@ -11,8 +11,9 @@ import numpy as np
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.result import Solution
-from hysysopt.hysys.bank import Bank, Batch, best_first, state_of
+from hysysopt.hysys.bank import Bank, Batch, state_of
 from hysysopt.problems.moves import Groups, Moves, Rules, bit, pack, unpack
+from hysysopt.problems.ranks import best_first
 
 # A group with more exchanges than this is not scanned.
 _MOST_EXCHANGES = 100_000

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from hysysopt.core.devices import Device
 from hysysopt.core.result import Solution
 from hysysopt.core.search import Allowance, Candidate, Memory, Step, Summary
-from hysysopt.hysys.bank import Bank, Batch, best_first, better_batch
+from hysysopt.hysys.bank import Bank, Batch, better_batch
 from hysysopt.hysys.mesh.base import Mesh, Turn
 from hysysopt.hysys.micro_ga.driver import Brood, MicroGA, Quota
 from hysysopt.hysys.runners_up import RunnersUp
 from hysysopt.hysys.settings import Settings
 from hysysopt.problems.moves import pack, unpack
+from hysysopt.problems.ranks import best_first
 
 # The paper lets the clock decide this. Fourteen comes nearest to its tables.
 _CYCLES_PER_STEP = 14
@@ -117,9 +118,7 @@ class HySySSearch:
             # With more than one place to fill, the first few may all be the same solution.
             for k in range(len(batch.bits) if n_best > 1 else 1):
                 x = unpack(batch.bits[k], moves.n_variables)
-                violation, cost = batch.ranks[k].tolist()
-                is_exact = moves.in_python and not (violation or moves.rules.is_incremental)
-                yield Candidate(x, violation, moves.value_of(cost), finder, is_exact)
+                yield moves.candidate(x, batch.ranks[k], finder)
 
     def close(self) -> None:
         self._device.close()

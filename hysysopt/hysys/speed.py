@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from hysysopt.core.clock import Clock
 from hysysopt.core.limits import Limits
+from hysysopt.core.pace import ROUND_SECONDS
 from hysysopt.core.search import UNLIMITED
-from hysysopt.hysys.mesh.base import ROUND_SECONDS
 from hysysopt.hysys.micro_ga.population import CALL_SECONDS, Population
 
 _TRIALS = 4

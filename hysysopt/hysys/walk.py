@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline, signed
 from hysysopt.core.streams import N_EXPONENTIALS, draw, exponentials
-from hysysopt.hysys.bank import Bank, better, randomise, state_of
+from hysysopt.hysys.bank import Bank, state_of
 from hysysopt.hysys.exchange import Turn, in_turns, turn_move
 from hysysopt.hysys.rows import Stretch, sweep_of
-from hysysopt.problems.moves import Bits, Moves, Rules, invert, n_words
+from hysysopt.problems.moves import Bits, Moves, Rules, invert, n_words, randomise
+from hysysopt.problems.ranks import better
 
 # Longer sweeps are cut into pieces, each with a temperature and a place in the noise of its own.
 _LONGEST_PIECE = 1024

@@ -88,6 +88,9 @@ class IslandOptimizer(Optimizer):
         super()._check_parameters()
         self._island()._check_parameters()
 
+    def _check_problem(self, problem: Problem) -> None:
+        self._island()._check_problem(problem)
+
     def _island(self) -> DeviceMethod:
         """Return what travels to the workers. Stopping and reporting stay with the driver."""
         island = copy.copy(self.optimizer or HySySOptimizer())

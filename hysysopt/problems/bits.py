@@ -1,47 +1,27 @@
 """What the problems over bits share."""
 
-from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.core.cpu import Device
-from hysysopt.core.problem import Problem
-from hysysopt.problems.moves import Moves
-from hysysopt.problems.terms import is_instance
+from hysysopt.problems.moving import MovingProblem
 
 MAX_VARIABLES = 10**8
 
 
-class BitProblem(Problem):
+class BitProblem(MovingProblem):
     """A problem whose solutions are vectors of 0 and 1."""
 
-    @property
-    @abstractmethod
-    def moves(self) -> Moves:
-        """The form that the general kernels read."""
-
-    def moves_on(self, device: Device) -> Moves:
-        """Return that form for one fit, or raise an error if it cannot run on the device."""
-        return self.moves
+    _optimizer = "HySySOptimizer"
 
     def as_stack(self, x: Any, name: str = "x") -> NDArray[np.int64]:
-        expected = f"{name} must be {self.n_variables} bits, or a stack of such rows"
-        if is_instance(x, "pandas", "Series") and {*x.index} == {*self.labels}:
-            x = x.loc[list(self.labels)]
-        try:
-            array = np.asarray(x)
-        except ValueError:
-            raise ValueError(f"{expected}; got rows of different lengths.") from None
-        if array.ndim not in (1, 2) or array.shape[-1] != self.n_variables:
-            got = f"shape {array.shape}" if array.ndim else type(x).__name__
-            raise ValueError(f"{expected}; got {got}.")
+        array = self._as_rows(x, name, f"{self.n_variables} bits")
         ones = array == 1
         wrong = array[~(ones | (array == 0))]
         if wrong.size:
             raise ValueError(f"{name} must hold only 0 and 1; got {wrong[:1].tolist()[0]!r}.")
-        return np.atleast_2d(ones).astype(np.int64)
+        return ones.astype(np.int64)
 
     def identity(self, x: NDArray[Any]) -> bytes:
         return np.packbits(x).tobytes()

@@ -1,6 +1,9 @@
 """The Moves form, through which one kernel serves every kind of binary problem.
 
 Inside it cost is minimised, and solutions rank by ``(violation, cost)``.
+
+Permutations have the same form. Their state is the permutation itself, and where a rule takes the
+bit i to invert, theirs takes two places ``i < j`` to swap.
 """
 
 from collections.abc import Callable
@@ -12,6 +15,8 @@ from numpy import uint32
 from numpy.typing import DTypeLike, NDArray
 
 from hysysopt.core.compiling import inline
+from hysysopt.core.search import Candidate
+from hysysopt.core.streams import draw
 
 Bits = NDArray[np.uint32]
 """Solutions packed along the last axis: variable i is bit ``i % 32`` of word ``i // 32``.
@@ -107,14 +112,14 @@ def _cannot_fail() -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Moves:
-    """A binary problem as single-bit moves."""
+    """A problem as its smallest moves."""
 
     rules: Rules
     data: tuple[Any, ...]
     """Arrays and numbers that the rules only read."""
     n_variables: int
     value_of: Callable[[Any], Any]
-    """Turns a cost into the problem's own units and sense."""
+    """Turns a cost, or an array of them, into the problem's own units and sense."""
     cost_scale: float
     """The size of the change in cost when the value changes by 1."""
     load_seconds: float
@@ -140,6 +145,12 @@ class Moves:
     def move_seconds(self, n_bits: float) -> float:
         """Return the guess for trying to invert so many bits at once."""
         return self.trial_seconds * (n_bits if self.rules.is_incremental else 1) + 2e-9 * n_bits
+
+    def candidate(self, x: NDArray[Any], rank: NDArray[Any], finder: str) -> Candidate:
+        """Return a solution that a kernel has ranked, as a `Run` takes it."""
+        violation, cost = rank.tolist()
+        is_exact = self.in_python and not (violation or self.rules.is_incremental)
+        return Candidate(x, violation, self.value_of(cost), finder, is_exact)
 
 
 def n_words(n_variables: int) -> int:
@@ -173,6 +184,15 @@ def invert(bits: Bits, i: int) -> None:
 
 
 @inline
+def randomise(bits: Bits, n_variables: int, key: uint32) -> None:
+    """Fill one solution with random bits."""
+    last = n_variables >> 5
+    for word in range(last + 1):
+        bits[word] = draw(key, word)
+    bits[last] &= (1 << (n_variables & 31)) - 1
+
+
+@inline
 def repriced(price: float, is_broken: Any, share: float, highest: float) -> float:
     """Return a constraint's price, raised by a share if it is broken and lowered if not."""
     moved = price * (1 + share) if is_broken else price / (1 + share)
@@ -189,3 +209,9 @@ def direction(bits: Bits, i: int) -> np.int64:
 def invert_only(data: Any, state: State, i: int) -> None:
     """The ``apply`` of a kind that keeps no sums."""
     invert(state.bits, i)
+
+
+@inline
+def swap_only(data: Any, x: NDArray[np.int32], i: int, j: int) -> None:
+    """The ``apply`` of a kind over permutations."""
+    x[i], x[j] = x[j], x[i]

@@ -58,7 +58,8 @@ class QuadraticProblem(ConstrainableProblem):
         at_no_cost = self.evaluate(np.zeros(self.n_variables, bool))
 
         def value_of(cost: Any) -> Any:
-            return at_no_cost + (cost // scale if isinstance(cost, int) else cost / scale)
+            is_whole = np.asarray(cost).dtype.kind == "i"
+            return at_no_cost + (cost // scale if is_whole else cost / scale)
 
         load_seconds = 2e-9 * (self.n_variables + len(graph.weights))
         moves = Moves(

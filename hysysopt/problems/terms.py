@@ -135,7 +135,11 @@ def from_matrix(matrix: Any, name: str) -> Terms:
 def _from_frame(frame: Any, name: str) -> Terms:
     labels = frame.index.tolist()
     if not (frame.index.is_unique and frame.columns.is_unique and {*labels} == {*frame.columns}):
-        raise ValueError(f"{name} must have the same labels, each once, on its rows and columns.")
+        strays = sorted(map(repr, {*labels} ^ {*frame.columns}))
+        which = f" Only one side has {' and '.join(strays[:2])}." * bool(strays)
+        raise ValueError(
+            f"{name} must have the same labels, each once, on its rows and columns.{which}"
+        )
     ordered = from_edges((), (), [], name, known=labels).labels
     rows, columns = frame.index.get_indexer(ordered), frame.columns.get_indexer(ordered)
     return from_matrix(frame.iloc[rows, columns].to_numpy(), name)._replace(labels=ordered)

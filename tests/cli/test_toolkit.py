@@ -126,7 +126,7 @@ def test_verify_takes_bits_in_any_layout(solution, run):
     [
         ("verify triangle -", '{"x": [0, 0, 1], "value": 6}', "states the value 6, not 5"),
         ("verify bag.kp -", "11", "breaks a constraint"),
-        ("verify triangle -", "01", "expected 3 bits"),
+        ("verify triangle -", "01", "expected 3 numbers"),
         ("verify triangle -", "0 1 2", "bits or spins; got '2'"),
         ("verify triangle -", '{"x": [0, 1, [1]]}', "x must be 3 bits"),
         ("verify triangle -", json.dumps({"version": 2, "x": []}), "A newer hysysopt"),

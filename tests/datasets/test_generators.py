@@ -40,6 +40,8 @@ PINNED = [
     ("maxsat", 60, {}, "675f58e7e8d26305"),
     ("maxsat", 60, {"planted": True, "max_weight": 9, "clause_length": 2}, "32ee22619e0ff9d8"),
     ("mmdp", 10, {"shuffle": True}, "f23957144a9e6e40"),
+    ("qap", 20, {}, "e1fc5d04cb190133"),
+    ("qap", 20, {"family": "grid"}, "a931f56707903ab1"),
 ]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from hysysopt import QAP
 from hysysopt.cli import main
 from hysysopt.datasets import read
 from hysysopt.datasets.formats import FORMATS
@@ -84,6 +85,9 @@ def test_a_mutated_sample_gives_a_problem_or_a_clear_error(name):
             except ValueError as error:
                 errors.append(str(error))
                 continue
-        assert abs(problem.evaluate([1] * problem.n_variables)) < float("inf")
+        n = problem.n_variables
+        assert abs(problem.evaluate(range(n) if isinstance(problem, QAP) else [1] * n)) < float(
+            "inf"
+        )
     assert 0 < len(errors) < 600
     assert [each for each in errors if not re.fullmatch(r"sample[.\w]*: .{10,400}", each)] == []

@@ -14,7 +14,7 @@ import pytest
 from joblib import Parallel, delayed
 
 from hysysopt import BinaryProblem, HySySOptimizer
-from hysysopt.core import method
+from hysysopt.core import devices
 from tests.kinds import ring, ring_delta
 
 TABLES = np.random.default_rng(0).integers(100, size=(40, 2, 2))
@@ -169,7 +169,7 @@ def test_why_a_function_compiles_for_the_cpu_alone():
 
 @pytest.mark.usefixtures("imagined_gpu")
 def test_auto_takes_the_cpu_for_what_compiles_only_there(monkeypatch):
-    monkeypatch.setattr(method, "has_usable_gpu", lambda: True)
+    monkeypatch.setattr(devices, "has_usable_gpu", lambda: True)
     problem = BinaryProblem(sorts, 300, data=np.arange(300), sense="max")
     result = solve(problem, "auto", target=299 + 298 + 297)
     assert (result.device, result.stop_reason) == ("cpu", "target")

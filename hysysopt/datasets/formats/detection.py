@@ -33,6 +33,12 @@ def _by_signature(content: bytes) -> str | None:
             return _AFTER_P[words[1]]
     if any(words[0] in ("graph", "graph[") for words in rows) and "[" in head:
         return "gml"
+    if (
+        len(rows) == 1
+        and isinstance(n := number(rows[0][0]), int)
+        and len(rows[0]) == 1 + 2 * n * n > 9
+    ):
+        return "qaplib"
     are_clauses = all(
         (words[0] == "h" or number(words[0])) and words[1:] and words[-1] == "0" for words in rows
     )
@@ -50,8 +56,11 @@ def _by_shape(content: bytes, request: Request) -> str:
         rows.append(words)
         last_text = lines.text.strip()
     is_numeric = None not in map(number, first)
-    if is_numeric and len(first) == 1 and rows and len(rows[0]) == 2 and request.capacity is None:
-        return "orlib"
+    if is_numeric and len(first) == 1 and rows and request.capacity is None:
+        if _are_matrices(first[0], rows):
+            return "qaplib"
+        if len(rows[0]) == 2:
+            return "orlib"
     if is_numeric and len(first) == 2 and request.label_column is request.column is None:
         return _under_two_numbers(first, rows)
     has_cells = any(each in last_text for each in DELIMITERS)
@@ -65,10 +74,18 @@ def _by_shape(content: bytes, request: Request) -> str:
     )
 
 
+def _are_matrices(size: str, rows: list[list[str]]) -> bool:
+    width = len(rows[0])
+    is_tiny = number(size) == width and list(map(len, rows)) == [width] * 2 * width
+    return None not in map(number, rows[0]) and (width > 2 or is_tiny)
+
+
 def _under_two_numbers(header: list[str], rows: list[list[str]]) -> str:
     n, width = number(header[0]), len(rows[0]) if rows else 3
     if width == 1 or (width == n != 3 and len(rows) == 1):
         return "subsetsum"
+    if width == n and width > 3:
+        return "qaplib"
     if width != 2:
         return "rudy"
     values = [number(word) for words in rows for word in words]

@@ -24,6 +24,7 @@ from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxcut import MaxCut
 from hysysopt.problems.maxsat import MaxSAT
 from hysysopt.problems.mmdp import MMDP
+from hysysopt.problems.qap import QAP, Labelled
 from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.subset_sum import SubsetSum
@@ -87,7 +88,6 @@ def _parse(content: bytes, request: Request) -> Problem:
 
 def _render(problem: Problem) -> str:
     kind = next(name for name, (owner, _, _) in _KINDS.items() if isinstance(problem, owner))
-    is_labelled = not isinstance(problem._labels, range)
     record = {
         "format": _NAME,
         "version": _UNCONSTRAINED_VERSION,
@@ -96,7 +96,7 @@ def _render(problem: Problem) -> str:
         "best_known": problem.best_known,
         "sense": problem.sense,
         "n_variables": problem.n_variables,
-        "labels": list(map(label_to_json, problem._labels)) if is_labelled else None,
+        "labels": labels_to_json(problem._labels),
     } | _KINDS[kind][1](problem)
     if table := constraints_of(problem):
         record |= {"version": _VERSION, "constraints": _of_table(table)}
@@ -135,13 +135,18 @@ def _label_from_json(stored: Any) -> Hashable:
     return frozenset(map(_label_from_json, value)) if tag == "frozenset" else _TAGGED[tag][2](value)
 
 
-def _labels(record: Record) -> Sequence[Hashable]:
+def labels_to_json(labels: Sequence[Hashable]) -> list[Any] | None:
+    """Return None for the labels of a problem that has none of its own."""
+    return None if isinstance(labels, range) else list(map(label_to_json, labels))
+
+
+def _labels(record: Record, key: str = "labels") -> Sequence[Hashable]:
     n = int(record["n_variables"])
-    if record["labels"] is None:
+    if record[key] is None:
         return range(n)
-    labels = tuple(map(_label_from_json, record["labels"]))
+    labels = tuple(map(_label_from_json, record[key]))
     if not len(labels) == len({*labels}) == n:
-        raise ValueError(f"expected {n} different labels; got {len({*labels})} of {len(labels)}.")
+        raise ValueError(f"expected {n} different {key}; got {len({*labels})} of {len(labels)}.")
     return labels
 
 
@@ -219,6 +224,19 @@ def _of_formula(formula: MaxSAT) -> Record:
     return {"clauses": soft, "weights": formula._weights.tolist(), "hard": hard}
 
 
+def _of_qap(problem: QAP) -> Record:
+    return {
+        "locations": labels_to_json(problem._locations),
+        "flow": problem.flow.tolist(),
+        "distance": problem.distance.tolist(),
+    }
+
+
+def _qap(record: Record, **description: Any) -> QAP:
+    flow = Labelled(_labels(record), record["flow"])
+    return QAP(flow, Labelled(_labels(record, "locations"), record["distance"]), **description)
+
+
 # For each kind: its class, what it adds to a record, and how a record builds it.
 _KINDS: dict[str, tuple[type[Problem], Callable[[Any], Record], Callable[..., Problem]]] = {
     "MaxCut": (MaxCut, _of_quadratic, lambda r, **rest: MaxCut(_terms(r), **rest)),
@@ -251,6 +269,7 @@ _KINDS: dict[str, tuple[type[Problem], Callable[[Any], Record], Callable[..., Pr
             r["clauses"], r["weights"], hard=r["hard"], n_variables=r["n_variables"], **rest
         ),
     ),
+    "QAP": (QAP, _of_qap, _qap),
     "MMDP": (
         MMDP,
         lambda problem: {"permutation": np.argsort(problem._block_of, kind="stable").tolist()},

@@ -1,6 +1,9 @@
-"""The usual random QUBOs, knapsacks and formulas."""
+"""The usual random QUBOs, knapsacks, formulas and assignments."""
+
+import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.streams import RandomState
@@ -8,11 +11,13 @@ from hysysopt.datasets.generators import draws
 from hysysopt.datasets.generators.graphs import random_edges
 from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxsat import MaxSAT
+from hysysopt.problems.orders import MAX_PLACES
+from hysysopt.problems.qap import QAP
 from hysysopt.problems.quadratic import MAX_TERMS
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms
 
-_LARGEST_WEIGHT, _LONGEST_CLAUSE = 10**9, 100
+_LARGEST_WEIGHT, _LARGEST_FLOW, _LONGEST_CLAUSE = 10**9, 10**5, 100
 # Clauses for each variable, at which random 3-SAT is hardest.
 _THRESHOLD = 4.26
 
@@ -117,3 +122,37 @@ def make_maxsat(
     clauses = ((variables + 1) * hidden[variables] * agrees).tolist()
     weights, optimum = draws.integers(stream, 1, largest, count), 0 if planted else None
     return MaxSAT(clauses, weights, n_variables=n, name=f"maxsat{n}", best_known=optimum)
+
+
+def make_qap(
+    n_facilities: int,
+    family: str = "uniform",
+    *,
+    max_weight: int = 99,
+    random_state: RandomState = None,
+) -> QAP:
+    """Return a QAP of symmetric integer matrices with empty diagonals.
+
+    Parameters
+    ----------
+    n_facilities : int
+    family : {"uniform", "grid"}, default "uniform"
+        Distances are drawn like the flows, as in Taillard's instances; or they are the steps
+        between the cells of a nearly square grid, as in Nugent's.
+    max_weight : int, default 99
+        Flows are uniform integers from 0 to this.
+    random_state : int, Generator or RandomState, optional
+    """
+    n = draws.size("n_facilities", n_facilities, most=MAX_PLACES)
+    checks.one_of("uniform", "grid").check("family", family)
+    largest = draws.size("max_weight", max_weight, most=_LARGEST_FLOW)
+    stream = draws.stream_for(random_state)
+
+    def symmetric() -> NDArray[np.int64]:
+        upper = np.triu(draws.integers(stream, 0, largest, (n, n)), 1)
+        return upper + upper.T
+
+    cells = np.divmod(np.arange(n), math.ceil(math.sqrt(n)))
+    flow = symmetric()
+    distance = symmetric() if family == "uniform" else sum(abs(a - a[:, None]) for a in cells)
+    return QAP(flow, distance, name=f"qap{n}")

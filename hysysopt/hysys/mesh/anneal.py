@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.devices import Device
+from hysysopt.core.pace import ROUND_SECONDS, Pace
 from hysysopt.core.search import UNLIMITED, Allowance
 from hysysopt.core.streams import new_key
 from hysysopt.hysys.bank import Bank, Batch
 from hysysopt.hysys.mesh.base import (
-    ROUND_SECONDS,
     Harvest,
-    Pace,
     Turn,
     harvest_size,
     n_replicas_for,

@@ -6,9 +6,10 @@ import numpy as np
 
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
-from hysysopt.hysys.bank import Bank, Batch, best_first
+from hysysopt.hysys.bank import Bank, Batch
 from hysysopt.hysys.mesh.base import Harvest, harvest_size, n_that_fit, with_runners_up
 from hysysopt.problems.moves import Moves, n_words
+from hysysopt.problems.ranks import best_first
 
 
 def n_in_memory(moves: Moves, device: Device) -> int:

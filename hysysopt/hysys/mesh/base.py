@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.devices import Device
+from hysysopt.core.pace import ROUND_SECONDS
 from hysysopt.core.search import Allowance
-from hysysopt.hysys.bank import Bank, Batch, best_first
-
-ROUND_SECONDS = 0.02
-"""How long a round should take, and so how often limits are checked and solutions traded."""
+from hysysopt.hysys.bank import Bank, Batch
+from hysysopt.problems.ranks import best_first
 
 _MOST_EMIGRANTS = 512
 # A budget goes to depth before breadth: a replica is added only if each can have these sweeps.
@@ -78,23 +77,6 @@ class IdleMesh:
 
     def wait(self) -> None:
         pass
-
-
-class Pace:
-    """Seconds for a unit of work: a model's guess, replaced by readings only under a time limit."""
-
-    def __init__(self, guess: float) -> None:
-        self.seconds = guess
-
-    def record(self, units: float, seconds: float) -> None:
-        """Take a reading, giving less weight to a short one, which is mostly overhead."""
-        if units:
-            weight = min(max(seconds, units * self.seconds) / ROUND_SECONDS, 1.0) / 2
-            self.seconds += weight * (seconds / units - self.seconds)
-
-    def units_in(self, seconds: float) -> float:
-        """Return how much work fits in a time, which may be infinite."""
-        return seconds / self.seconds
 
 
 def n_that_fit(n_bytes: int, device: Device) -> int:

@@ -12,8 +12,9 @@ from numpy import float32, int32, uint32
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.gpu import LARGEST_BLOCK, WARP, CudaKernel, Gpu
+from hysysopt.core.gpu import LARGEST_BLOCK, CudaKernel, Gpu
 from hysysopt.core.streams import N_EXPONENTIALS, draw
+from hysysopt.core.teams import WARP
 from hysysopt.hysys.mesh import vectors
 from hysysopt.hysys.mesh.fields import Rounded, rounded
 from hysysopt.hysys.mesh.scoring_cuda import Scorer

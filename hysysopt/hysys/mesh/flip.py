@@ -11,25 +11,15 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
+from hysysopt.core.pace import ROUND_SECONDS, Pace
 from hysysopt.core.search import Allowance
 from hysysopt.core.streams import draw, new_key
-from hysysopt.hysys.bank import (
-    Bank,
-    better,
-    n_window_widths,
-    randomise,
-    state_of,
-    window_move,
-)
+from hysysopt.hysys.bank import Bank, n_window_widths, state_of, window_move
 from hysysopt.hysys.mesh.banks import copy_member, harvest_from, n_in_memory
-from hysysopt.hysys.mesh.base import (
-    ROUND_SECONDS,
-    Harvest,
-    Pace,
-    Turn,
-)
+from hysysopt.hysys.mesh.base import Harvest, Turn
 from hysysopt.hysys.settings import Settings
-from hysysopt.problems.moves import Moves, Rules
+from hysysopt.problems.moves import Moves, Rules, randomise
+from hysysopt.problems.ranks import better
 
 # A budget must let each solution be created and then meet three cells.
 _FEWEST_VISITS = 4

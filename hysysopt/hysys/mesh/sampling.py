@@ -10,13 +10,14 @@ from numpy import uint32
 
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
+from hysysopt.core.pace import ROUND_SECONDS, Pace
 from hysysopt.core.search import Allowance
 from hysysopt.core.streams import draw, new_key
-from hysysopt.hysys.bank import Bank, randomise, state_of
+from hysysopt.hysys.bank import Bank, state_of
 from hysysopt.hysys.mesh.banks import harvest_from, n_in_memory
-from hysysopt.hysys.mesh.base import ROUND_SECONDS, Harvest, Pace, Turn
+from hysysopt.hysys.mesh.base import Harvest, Turn
 from hysysopt.hysys.settings import Settings
-from hysysopt.problems.moves import Moves, Rules
+from hysysopt.problems.moves import Moves, Rules, randomise
 
 _MOST_SOLUTIONS = 1 << 16
 

@@ -10,7 +10,8 @@ from numba import cuda
 from numpy import float64, uint32
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.gpu import LARGEST_BLOCK, WARP, CudaKernel, Gpu
+from hysysopt.core.gpu import LARGEST_BLOCK, CudaKernel, Gpu
+from hysysopt.core.teams import WARP
 from hysysopt.hysys.mesh.sweeps import edges_to_later
 from hysysopt.problems.couplings import Couplings
 

@@ -8,8 +8,8 @@ left free, since crossover needs mates that differ.
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.hysys.bank import best_first
 from hysysopt.hysys.rows import Row
+from hysysopt.problems.ranks import best_first
 
 _FREE_SHARE, _SMALLEST_GROUP = 0.25, 8
 # Selections are far enough apart to cost little.

@@ -7,7 +7,8 @@ from numpy import uint32
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.gpu import WARP, Gpu
+from hysysopt.core.gpu import Gpu
+from hysysopt.core.teams import WARP
 from hysysopt.hysys.mesh import sliced
 from hysysopt.hysys.mesh.circuits import circuit
 from hysysopt.hysys.mesh.scoring_cuda import Scorer

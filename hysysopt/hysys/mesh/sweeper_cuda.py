@@ -13,8 +13,9 @@ from numba import cuda
 from numpy import uint32
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.gpu import LARGEST_BLOCK, SHARED_BYTES, WARP, CudaKernel, Gpu
+from hysysopt.core.gpu import LARGEST_BLOCK, SHARED_BYTES, CudaKernel, Gpu
 from hysysopt.core.streams import draw
+from hysysopt.core.teams import WARP
 from hysysopt.hysys.mesh.scoring_cuda import Scorer
 from hysysopt.hysys.mesh.sweeps import rests
 from hysysopt.hysys.mesh.tasks import Layout, Tasks

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel, inline
-from hysysopt.core.gpu import WARP, Gpu
+from hysysopt.core.gpu import Gpu
+from hysysopt.core.teams import WARP
 from hysysopt.hysys.mesh.colouring import Colouring, colour
 from hysysopt.hysys.mesh.warps import load_four
 from hysysopt.problems.couplings import Couplings

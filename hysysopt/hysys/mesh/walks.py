@@ -7,11 +7,12 @@ import numpy as np
 
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
+from hysysopt.core.pace import ROUND_SECONDS, Pace
 from hysysopt.core.search import UNLIMITED, Allowance
 from hysysopt.core.streams import new_key
 from hysysopt.hysys.bank import Bank
 from hysysopt.hysys.mesh.banks import copy_member, harvest_from, n_in_memory
-from hysysopt.hysys.mesh.base import ROUND_SECONDS, Harvest, Pace, Turn, n_replicas_for
+from hysysopt.hysys.mesh.base import Harvest, Turn, n_replicas_for
 from hysysopt.hysys.rows import QUENCH, ROW_SHARE, Row
 from hysysopt.hysys.settings import Settings
 from hysysopt.hysys.temperatures import DESCENT_SWEEPS, N_COLUMNS, from_rises, given_temperatures

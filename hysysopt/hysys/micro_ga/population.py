@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel
 from hysysopt.core.streams import draw, new_key
-from hysysopt.hysys.bank import Bank, best_first, state_of, window_move
+from hysysopt.hysys.bank import Bank, state_of, window_move
 from hysysopt.problems.moves import Bits, Moves, Rules, pack
+from hysysopt.problems.ranks import best_first
 
 CALL_SECONDS = 30e-6
 """What the interpreter takes around one call of a kernel."""

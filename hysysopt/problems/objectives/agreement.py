@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from hysysopt.problems.objectives.domains import Domain
 
 _LONGEST_SHOWN = 2000
 
@@ -13,35 +16,38 @@ _LONGEST_SHOWN = 2000
 def check_delta(
     objective: Callable[..., Any],
     delta: Callable[..., Any],
+    domain: Domain,
     n_variables: int,
     n_cases: int,
     rounding: float,
 ) -> None:
-    """Raise ValueError with a case in which ``delta(x, i)`` is not the change in ``objective(x)``.
+    """Raise ValueError with a case in which ``delta`` is not the change in ``objective(x)``.
 
-    The cases are flips in a row, from no ones, from random bits and from all ones. Reals may
-    differ by the share ``rounding`` of the values.
+    The cases are moves in a row, from each of the domain's samples. Reals may differ by the share
+    ``rounding`` of the values.
     """
     rng = np.random.default_rng(0)
-    for density in 0, 0.5, 1:
-        x = (rng.random(n_variables) < density).astype(np.int8)
+    for x in domain.samples(n_variables, rng):
         before = objective(x)
-        # The ends come first, where an index is most often off by one.
-        ends, n_passes = [0, n_variables - 1], -(-n_cases // n_variables)
-        flips = np.concatenate([ends, *(rng.permutation(n_variables) for _ in range(n_passes))])
-        for i in flips[:n_cases].tolist():
-            claimed = delta(x, i)
-            x[i] ^= 1
+        for indices in islice(domain.some_moves(n_variables, rng), n_cases):
+            claimed = delta(x, *indices)
+            domain.move(x, *indices)
             after = objective(x)
             if not _agrees(claimed, before, after, rounding):
-                x[i] ^= 1
-                cure = "" if math.isfinite(after) else " For such a flip, return NaN."
+                domain.move(x, *indices)
+                cure = "" if math.isfinite(after) else " For such a move, return NaN."
                 raise ValueError(
-                    f"delta must return the new value minus the old. For i = {i} it returns "
-                    f"{claimed}, but inverting x[{i}] takes the objective from {before} to "
-                    f"{after}, a change of {after - before}.{cure} Here x is {_shown(x)}."
+                    f"delta must return the new value minus the old. For {where(domain, indices)} "
+                    f"it returns {claimed}, but {domain.move_in_words.format(*indices)} takes the "
+                    f"objective from {before} to {after}, a change of {after - before}.{cure} "
+                    f"Here x is {_shown(x)}."
                 )
             before = after
+
+
+def where(domain: Domain, indices: tuple[int, ...]) -> str:
+    """Return the arguments of a call of delta, in words."""
+    return " and ".join(map("{} = {}".format, domain.indices, indices))
 
 
 def _agrees(claimed: Any, before: Any, after: Any, rounding: float) -> bool:
@@ -56,4 +62,5 @@ def _agrees(claimed: Any, before: Any, after: Any, rounding: float) -> bool:
 
 
 def _shown(x: NDArray[Any]) -> str:
-    return "".join(map(str, x[:_LONGEST_SHOWN])) + ("..." if len(x) > _LONGEST_SHOWN else "")
+    text = ("" if x.dtype == np.int8 else " ").join(map(str, x[: _LONGEST_SHOWN + 1]))
+    return text[:_LONGEST_SHOWN] + "..." * (len(text) > _LONGEST_SHOWN)

@@ -16,10 +16,8 @@ from numba.extending import is_jitted
 from hysysopt.core.clock import compiling
 from hysysopt.problems.moves import Rules
 from hysysopt.problems.objectives import explaining
-from hysysopt.problems.objectives.rules import rules_for
+from hysysopt.problems.objectives.domains import Domain
 
-_BITS = types.Array(types.int8, 1, "C")
-_STRIDED_BITS = types.Array(types.int8, 1, "A")
 _OLDEST_GPU = 7, 5
 # numba-cuda puts global arrays into the 64 KiB of constant memory, and only linking would object.
 _CONSTANT_BYTES = 60_000
@@ -36,8 +34,11 @@ class Compiled:
     rules : Rules
     """
 
-    def __init__(self, objective: FunctionType, delta: FunctionType | None, data: Any) -> None:
-        self._data = data
+    def __init__(
+        self, objective: FunctionType, delta: FunctionType | None, data: Any, domain: Domain
+    ) -> None:
+        self._data, self._domain = data, domain
+        self._x = types.Array(numba.from_dtype(domain.dtype), 1, "C")
         self._functions = {"objective": objective} | ({"delta": delta} if delta else {})
         checked = {name: self._checked(name) for name in self._functions}
         self.objective = checked["objective"]
@@ -50,7 +51,7 @@ class Compiled:
     @cached_property
     def rules(self) -> Rules:
         inlined = {name: _jit(each, forceinline=True) for name, each in self._functions.items()}
-        return rules_for(inlined["objective"], inlined.get("delta"), self.number)
+        return self._domain.rules(inlined["objective"], inlined.get("delta"), self.number)
 
     @cached_property
     def gpu_failure(self) -> str | None:
@@ -60,7 +61,7 @@ class Compiled:
 
             ptx = ""
             for name, function in self._functions.items():
-                signature = self._signature(name, _STRIDED_BITS, self._data)
+                signature = self._signature(name, self._x.copy(layout="A"), self._data)
                 try:
                     ptx += cuda.compile_ptx(function, signature, device=True, cc=_OLDEST_GPU)[0]
                 except Exception as error:
@@ -78,8 +79,8 @@ class Compiled:
         try:
             with compiling():
                 # The first is never called: it fails to compile if the function writes to either.
-                compiled.compile(self._signature(name, _read_only(_BITS), _read_only(self._data)))
-                compiled.compile(self._signature(name, _BITS, self._data))
+                compiled.compile(self._signature(name, _read_only(self._x), _read_only(self._data)))
+                compiled.compile(self._signature(name, self._x, self._data))
         except Exception as error:  # numba's errors have no common base.
             raise TypeError(explaining.for_cpu(error, function, name)) from None
         returned = compiled.nopython_signatures[0].return_type
@@ -87,8 +88,9 @@ class Compiled:
             raise TypeError(f"{name} must return one real number on every path; got {returned}.")
         return compiled
 
-    def _signature(self, name: str, bits: Any, data: Any) -> tuple[Any, ...]:
-        given = (bits, data) if name == "objective" else (bits, types.int64, data)
+    def _signature(self, name: str, x: Any, data: Any) -> tuple[Any, ...]:
+        indices = self._domain.indices if name == "delta" else ()
+        given = x, *(types.int64 for _ in indices), data
         others = list(inspect.signature(self._functions[name]).parameters.values())[len(given) :]
         return *given, *(types.Omitted(each.default) for each in others)
 
@@ -96,12 +98,13 @@ class Compiled:
 _compiled: dict[Hashable, Compiled] = {}
 
 
-def compile_once(objective: Any, delta: Any, data: Any) -> Compiled:
+def compile_once(objective: Any, delta: Any, data: Any, domain: Domain) -> Compiled:
     """Return the compiled functions. Equal ones are shared, as each task of joblib has copies."""
     functions = _plain(objective, "objective"), None if delta is None else _plain(delta, "delta")
-    key = *(_fingerprint(each, ()) for each in functions), numba.typeof(data)
+    kind = numba.typeof(data)
+    key = _fingerprint(functions, ()), kind, domain.items
     if key not in _compiled:
-        _compiled[key] = Compiled(*functions, key[-1])
+        _compiled[key] = Compiled(*functions, kind, domain)
     return _compiled[key]
 
 

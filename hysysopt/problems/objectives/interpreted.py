@@ -19,10 +19,10 @@ from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
 from hysysopt.problems.moves import Rules
-from hysysopt.problems.objectives.rules import rules_for
+from hysysopt.problems.objectives.domains import Domain
 
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64)
-_WHOLE = -1
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
+_NO_INDEX = -1
 _MEMORY_BYTES = 1 << 24
 
 
@@ -31,19 +31,22 @@ class Interpreted:
 
     number = np.float64
 
-    def __init__(self, objective: Callable[..., Any], delta: Callable[..., Any] | None) -> None:
-        self._objective, self._delta = objective, delta
+    def __init__(
+        self, objective: Callable[..., Any], delta: Callable[..., Any] | None, domain: Domain
+    ) -> None:
+        self._objective, self._delta, self.domain = objective, delta, domain
 
     @property
     def rules(self) -> Rules:
-        return rules_for(_objective, None if self._delta is None else _delta, self.number)
+        delta = _flip_delta if len(self.domain.indices) == 1 else _swap_delta
+        return self.domain.rules(_objective, None if self._delta is None else delta, self.number)
 
     def objective(self, x: NDArray[Any], data: Any) -> float:
         return _checked(self._objective(x.astype(np.int64), data), "objective")
 
-    def delta(self, x: NDArray[Any], i: int, data: Any) -> float:
+    def delta(self, x: NDArray[Any], *indices_and_data: Any) -> float:
         assert self._delta is not None
-        return _checked(self._delta(x.astype(np.int64), i, data), "delta")
+        return _checked(self._delta(x.astype(np.int64), *indices_and_data), "delta")
 
 
 class Bridge:
@@ -54,9 +57,10 @@ class Bridge:
     """
 
     def __init__(self, functions: Interpreted, data: Any, n_variables: int) -> None:
-        self._functions, self._data, self._n_variables = functions, data, n_variables
+        self._functions, self._data, self._dtype = functions, data, functions.domain.dtype
+        self._n_bytes = n_variables * np.dtype(self._dtype).itemsize
         self._error: BaseException | None = None
-        self._value_of = lru_cache(_MEMORY_BYTES // (n_variables + 200) + 1)(self._evaluate)
+        self._value_of = lru_cache(_MEMORY_BYTES // (self._n_bytes + 200) + 1)(self._evaluate)
         self._callback = _CALLBACK(self._answer)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value
 
@@ -64,20 +68,21 @@ class Bridge:
         if self._error is not None:
             raise self._error
 
-    def _answer(self, x_address: int, i: int) -> float:
+    def _answer(self, x_address: int, i: int, j: int) -> float:
         try:
             if self._error is not None:
                 return math.nan
-            x = ctypes.string_at(x_address, self._n_variables)
-            if i == _WHOLE:
+            x = ctypes.string_at(x_address, self._n_bytes)
+            if i == _NO_INDEX:
                 return self._value_of(x)
-            return self._functions.delta(np.frombuffer(x, np.int8), i, self._data)
+            indices = (i,) if j == _NO_INDEX else (i, j)
+            return self._functions.delta(np.frombuffer(x, self._dtype), *indices, self._data)
         except BaseException as error:
             self._error = error
             return math.nan
 
     def _evaluate(self, x: bytes) -> float:
-        return self._functions.objective(np.frombuffer(x, np.int8), self._data)
+        return self._functions.objective(np.frombuffer(x, self._dtype), self._data)
 
 
 def _checked(value: Any, name: str) -> float:
@@ -94,20 +99,25 @@ def _checked(value: Any, name: str) -> float:
 
 
 @intrinsic
-def _call(_: Any, address: Any, x: Any, i: Any) -> tuple[Any, Callable[..., Any]]:
+def _call(_: Any, address: Any, x: Any, i: Any, j: Any) -> tuple[Any, Callable[..., Any]]:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        bits = context.make_array(x)(context, builder, values[1]).data
-        callback = ir.FunctionType(ir.DoubleType(), [bits.type, values[2].type])
-        return builder.call(builder.inttoptr(values[0], callback.as_pointer()), [bits, values[2]])
+        arguments = [context.make_array(x)(context, builder, values[1]).data, *values[2:]]
+        callback = ir.FunctionType(ir.DoubleType(), [each.type for each in arguments])
+        return builder.call(builder.inttoptr(values[0], callback.as_pointer()), arguments)
 
-    return types.float64(types.intp, x, types.int64), emit
-
-
-@inline
-def _objective(x: NDArray[np.int8], address: int) -> float:
-    return _call(address, x, _WHOLE)
+    return types.float64(types.intp, x, types.int64, types.int64), emit
 
 
 @inline
-def _delta(x: NDArray[np.int8], i: int, address: int) -> float:
-    return _call(address, x, i)
+def _objective(x: NDArray[Any], address: int) -> float:
+    return _call(address, x, _NO_INDEX, _NO_INDEX)
+
+
+@inline
+def _flip_delta(x: NDArray[Any], i: int, address: int) -> float:
+    return _call(address, x, i, _NO_INDEX)
+
+
+@inline
+def _swap_delta(x: NDArray[Any], i: int, j: int, address: int) -> float:
+    return _call(address, x, i, j)

@@ -1,7 +1,7 @@
 """The rules over a user's objective, and over its delta if there is one.
 
-A state's sums are the solution as int8. A value that is NaN or infinite counts as one violation
-at no cost, so it ranks last and never enters a sum.
+A value that is NaN or infinite counts as one violation at no cost, so it ranks last and never
+enters a sum.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hysysopt.core.compiling import inline
 from hysysopt.core.cpu import is_halted
-from hysysopt.problems.moves import Rules, State, bit, invert
+from hysysopt.problems.moves import Rules, State, bit, invert, swap_only
 
 _WALL = 1e300
 
@@ -26,30 +26,37 @@ class Call(NamedTuple):
     """Once its one entry is set, the functions are no longer called: they may be slow."""
 
 
-@cache
-def rules_for(
-    objective: Callable[..., Any], delta: Callable[..., Any] | None, number: Any
-) -> Rules:
-    """Return the rules over functions that kernels can call, with costs of type ``number``."""
-
-    @inline
-    def rank(call: Call, state: State) -> tuple[Any, Any]:
+def _ranker(objective: Callable[..., Any], number: Any) -> Callable[..., Any]:
+    def rank(call: Call, x: Any) -> tuple[Any, Any]:
         if is_halted(call.halt):
             return number(1), number(0)
-        cost = call.sign * number(objective(state.sums[: call.n_variables], call.data))
+        cost = call.sign * number(objective(x[: call.n_variables], call.data))
         is_finite = cost - cost == 0
         return number(not is_finite), cost if is_finite else number(0)
+
+    return inline(rank)
+
+
+@cache
+def flipping_rules(
+    objective: Callable[..., Any], delta: Callable[..., Any] | None, number: Any
+) -> Rules:
+    """Return the rules over functions of bits that kernels can call, with costs of ``number``.
+
+    A state's sums are the solution as int8.
+    """
+    rank = _ranker(objective, number)
 
     @inline
     def load(call: Call, state: State) -> tuple[Any, Any]:
         for i in range(call.n_variables):
             state.sums[i] = bit(state.bits, i)
-        return rank(call, state)
+        return rank(call, state.sums)
 
     @inline
     def in_full(call: Call, state: State, i: int, violation: Any, cost: Any) -> tuple[Any, Any]:
         state.sums[i] ^= 1
-        tried = rank(call, state)
+        tried = rank(call, state.sums)
         state.sums[i] ^= 1
         return tried
 
@@ -65,6 +72,34 @@ def rules_for(
         return in_full(call, state, i, violation, cost)
 
     return Rules(load, by_delta, _apply, _rise)
+
+
+@cache
+def swapping_rules(
+    objective: Callable[..., Any], delta: Callable[..., Any] | None, number: Any
+) -> Rules:
+    """Return the same over functions of a permutation."""
+    rank = _ranker(objective, number)
+
+    @inline
+    def in_full(call: Call, x: Any, i: int, j: int, violation: Any, cost: Any) -> tuple[Any, Any]:
+        swap_only(call, x, i, j)
+        tried = rank(call, x)
+        swap_only(call, x, i, j)
+        return tried
+
+    if delta is None:
+        return Rules(rank, in_full, swap_only, is_incremental=False)
+
+    @inline
+    def by_delta(call: Call, x: Any, i: int, j: int, violation: Any, cost: Any) -> tuple[Any, Any]:
+        if not (violation or is_halted(call.halt)):
+            change = call.sign * number(delta(x[: call.n_variables], i, j, call.data))
+            if change - change == 0:
+                return number(0), number(cost + change)
+        return in_full(call, x, i, j, violation, cost)
+
+    return Rules(rank, by_delta, swap_only)
 
 
 @inline

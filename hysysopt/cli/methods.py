@@ -1,0 +1,55 @@
+"""The names that ``--method`` takes."""
+
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from hysysopt.core.problem import Problem
+
+
+class _Method(NamedTuple):
+    estimator: str
+    bare: str | None = None
+    """The same without scikit-learn, which takes longer to import than G1 to solve."""
+    parameters: tuple[tuple[str, str], ...] = ()
+
+
+def _walking(strategy: str) -> _Method:
+    return _Method("NeighborhoodSearch", "neighborhood.method:Walking", (("strategy", strategy),))
+
+
+_FOR_BITS = {
+    "hysys": _Method("HySySOptimizer", "hysys.method:HySyS"),
+    "paper": _Method("HySySOptimizer.from_paper"),
+    "sns": _Method("SNSOptimizer"),
+    "micro-ga": _Method("MicroGAOptimizer"),
+    "random": _Method("RandomSearchOptimizer"),
+}
+_FOR_ANY = {
+    "tabu": _walking("tabu"),
+    "iterated-local-search": _walking("iterated_local_search"),
+    "hill-climbing": _walking("hill_climbing"),
+}
+NAMES = ["default", *_FOR_BITS, *_FOR_ANY]
+
+
+def usual_names(problems: Sequence["Problem"]) -> list[str]:
+    """Return the default, and the methods to compare it with."""
+    return ["default", *list(_family(problems))[1:]]
+
+
+def build(name: str, problems: Sequence["Problem"], *, bare: bool = False, **options: Any) -> Any:
+    """Return the optimiser of a name, or raise ValueError if it cannot solve all the problems."""
+    family = _family(problems)
+    method = (family | _FOR_ANY).get(next(iter(family)) if name == "default" else name)
+    if method is None:
+        raise ValueError(f"--method {name} is for bits; for a QAP use {', '.join(_FOR_ANY)}.")
+    home = f"hysysopt.{method.bare}" if bare and method.bare else f"hysysopt:{method.estimator}"
+    return resolve_name(home)(**dict(method.parameters), **options)
+
+
+def _family(problems: Sequence["Problem"]) -> dict[str, _Method]:
+    from hysysopt.problems.bits import BitProblem
+
+    return _FOR_BITS if all(isinstance(each, BitProblem) for each in problems) else _FOR_ANY

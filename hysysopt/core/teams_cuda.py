@@ -1,0 +1,84 @@
+"""The functions of `teams`, for a block of whole warps."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import cuda
+from numba.cuda.extending import overload
+from numpy import int64
+
+from hysysopt.core import teams
+from hysysopt.core.compiling import signed
+from hysysopt.core.teams import LARGEST_TEAM, WARP, precedes
+
+_ALL_LANES = 0xFFFFFFFF
+_MOST_WARPS = LARGEST_TEAM // WARP
+_Function = Callable[..., Any]
+
+
+@overload(teams.lane, target="cuda")
+def _lane() -> _Function:
+    return lambda: int64(cuda.threadIdx.x)
+
+
+@overload(teams.n_lanes, target="cuda")
+def _n_lanes() -> _Function:
+    return lambda: int64(cuda.blockDim.x)
+
+
+@overload(teams.meet, target="cuda")
+def _meet() -> _Function:
+    return lambda: cuda.syncthreads()
+
+
+@overload(teams.own_items, target="cuda")
+def _own_items(count):  # type: ignore[no-untyped-def]
+    return lambda count: range(int64(cuda.threadIdx.x), signed(count), int64(cuda.blockDim.x))
+
+
+@overload(teams.own_rows, target="cuda")
+def _own_rows(first, end):  # type: ignore[no-untyped-def]
+    return lambda first, end: range(first + (cuda.threadIdx.x >> 5), end, cuda.blockDim.x >> 5)
+
+
+@overload(teams.own_columns, target="cuda")
+def _own_columns(first, end):  # type: ignore[no-untyped-def]
+    return lambda first, end: range(first + (cuda.threadIdx.x & 31), end, WARP)
+
+
+@overload(teams.add_to, target="cuda")
+def _add_to(vector: Any, index: Any, amount: Any) -> _Function:
+    number = vector.dtype
+
+    def without_waiting(vector: Any, index: Any, amount: Any) -> None:
+        """A plain sum would wait for the old value to arrive from the cache."""
+        cuda.atomic.add(vector, index, number(amount))
+
+    return without_waiting
+
+
+@overload(teams.least_in_team, target="cuda")
+def _least_in_team(first: Any, second: Any, third: Any) -> _Function:
+    number = second
+
+    def by_warps(first: Any, second: Any, third: Any) -> tuple[Any, Any, int]:
+        pairs = cuda.shared.array((_MOST_WARPS, 2), number)
+        thirds = cuda.shared.array(_MOST_WARPS, int64)
+        least, thread = (first, second, third), cuda.threadIdx.x
+        for stage in range(5):
+            other = (
+                cuda.shfl_xor_sync(_ALL_LANES, least[0], 1 << stage),
+                cuda.shfl_xor_sync(_ALL_LANES, least[1], 1 << stage),
+                cuda.shfl_xor_sync(_ALL_LANES, least[2], 1 << stage),
+            )
+            least = other if precedes(other, least) else least
+        if thread % WARP == 0:
+            pairs[thread >> 5, 0], pairs[thread >> 5, 1], thirds[thread >> 5] = least
+        cuda.syncthreads()
+        if thread == 0:
+            for warp in range(1, cuda.blockDim.x >> 5):
+                other = pairs[warp, 0], pairs[warp, 1], thirds[warp]
+                least = other if precedes(other, least) else least
+        return least
+
+    return by_warps

@@ -1,0 +1,19 @@
+"""Parallel neighbourhood search, for bits and permutations."""
+
+from typing import TYPE_CHECKING, Any
+
+import hysysopt
+from hysysopt.neighborhood.evaluation import evaluate_neighborhood
+from hysysopt.neighborhood.neighborhoods import KFlip, KSwap, Swap
+
+if TYPE_CHECKING:
+    from hysysopt.neighborhood.optimizer import NeighborhoodSearch
+
+__all__ = ["KFlip", "KSwap", "NeighborhoodSearch", "Swap", "evaluate_neighborhood"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the estimator on first use: the command does without scikit-learn."""
+    if name != "NeighborhoodSearch":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return hysysopt.NeighborhoodSearch

@@ -1,0 +1,75 @@
+"""The space of bits. A move is tabu while any of its bits is."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy import uint32
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.streams import below
+from hysysopt.neighborhood.space import Links, Space
+from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.moves import Bits, Rules, State, invert, pack, randomise, unpack
+
+
+@cache
+def _links(rules: Rules) -> Links:
+    try_flip, flip = rules.trial, rules.apply
+
+    def trial(data: Any, state: State, previous: int, i: int, violation: Any, cost: Any) -> Any:
+        return try_flip(data, state, i, violation, cost)
+
+    def apply(data: Any, state: State, previous: int, i: int) -> None:
+        flip(data, state, i)
+
+    return Links(rules.load, inline(trial), inline(apply))
+
+
+def _inverted(entries: NDArray[Any]) -> NDArray[np.bool_]:
+    if not np.isin(entries, (0, 1)).all():
+        raise ValueError(f"x must hold only 0 and 1; got {entries.tolist()} at these places.")
+    return entries == 0
+
+
+@inline
+def _shift(x: Bits, places: Any, k: int) -> None:
+    for slot in range(k):
+        invert(x, places[slot])
+
+
+@inline
+def _kick(x: Bits, n: int, key: uint32) -> None:
+    invert(x, below(key, n))
+
+
+@inline
+def _forbid(tabu: Any, x: Bits, places: Any, n: int, k: int, until: int) -> None:
+    for slot in range(k):
+        tabu[places[slot]] = until
+
+
+@inline
+def _tabu_until(tabu: Any, x: Bits, places: Any, n: int, k: int) -> int:
+    until = 0
+    for slot in range(k):
+        until = max(until, tabu[places[slot]])
+    return until
+
+
+SPACE = Space(
+    kind=BitProblem,
+    fewest_places=1,
+    to_words=pack,
+    from_words=unpack,
+    sample=lambda rng, n: rng.integers(2, size=n),
+    moved=_inverted,
+    n_attributes=lambda n: n,
+    links=_links,
+    shift=_shift,
+    kick=_kick,
+    randomise=randomise,
+    forbid=_forbid,
+    tabu_until=_tabu_until,
+)

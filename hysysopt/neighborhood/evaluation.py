@@ -1,0 +1,146 @@
+"""The values of all the neighbours of one solution."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import ArrayLike, NDArray
+
+from hysysopt.core.clock import Clock
+from hysysopt.core.compiling import inline
+from hysysopt.core.devices import (
+    DEVICE_NAME,
+    THREAD_COUNT,
+    Device,
+    chosen_device,
+    open_device,
+)
+from hysysopt.core.result import Solution
+from hysysopt.neighborhood.neighborhoods import NEIGHBORHOOD, Neighborhood
+from hysysopt.neighborhood.replicas import (
+    Replicas,
+    copy_words,
+    scanning_moves,
+    state_of,
+    traversal,
+    visit_seconds,
+)
+from hysysopt.neighborhood.space import Space
+from hysysopt.problems.constraints.holder import constraints_of
+from hysysopt.problems.moves import Moves, Rules
+from hysysopt.problems.moving import MovingProblem
+
+# A batch is so much work for each thread, and no more values than stay in the cache.
+_BATCH_SECONDS, _LARGEST_BATCH = 0.02, 1 << 22
+# A GPU pays where one core would take this long, and where values are dearer than their download.
+_GPU_SECONDS, _DOWNLOAD_SECONDS = 2.0, 10e-9
+
+
+def evaluate_neighborhood(
+    problem: Any,
+    x: ArrayLike | Solution,
+    neighborhood: Neighborhood,
+    *,
+    device: str = "auto",
+    n_threads: int | None = None,
+) -> NDArray[Any]:
+    """Return the value of every neighbour of a solution, in the order of the moves' indices.
+
+    Values come by difference where the problem has one, and in full otherwise. They are those of
+    ``problem.evaluate``, feasible or not, up to the rounding of reals. One that is not finite
+    comes as NaN.
+
+    Parameters
+    ----------
+    problem : a problem over bits or permutations
+    x : array of shape (n_variables,), or Solution
+    neighborhood : KFlip, Swap or KSwap
+    device, n_threads
+        As for an optimiser.
+
+    Returns
+    -------
+    array of shape (neighborhood.size(n_variables),)
+
+    Examples
+    --------
+    >>> path = MaxCut.from_edges([(0, 1), (1, 2)])
+    >>> evaluate_neighborhood(path, [0, 0, 0], KFlip(1)).tolist()
+    [1, 2, 1]
+    """
+    if not isinstance(problem, MovingProblem):
+        raise TypeError(f"problem must be over bits or permutations; got {type(problem).__name__}.")
+    NEIGHBORHOOD.check("neighborhood", neighborhood)
+    DEVICE_NAME.check("device", device)
+    THREAD_COUNT.check("n_threads", n_threads)
+    neighborhood._check_suits(problem)
+    stack = problem.as_stack(x.x if isinstance(x, Solution) else x)
+    if len(stack) != 1:
+        raise ValueError(f"x must be one solution; got a stack of {len(stack)}.")
+    size = neighborhood.size(problem.n_variables)
+    if 8 * size > (free := psutil.virtual_memory().available) / 2:
+        raise ValueError(
+            f"The values of the {size:,} moves of {neighborhood!r} take {8 * size / 1e9:,.1f} GB, "
+            f"over half of the {free / 1e9:,.1f} GB that are free. NeighborhoodSearch stores none."
+        )
+    # Loading a constrained solution would mend it.
+    problem = problem._with(_constraints=None) if constraints_of(problem) else problem
+    seconds = visit_seconds(problem.moves, neighborhood.k)
+    name = chosen_device(
+        device, problem, seconds > _DOWNLOAD_SECONDS and size * seconds > _GPU_SECONDS
+    )
+    with open_device(name, n_threads if problem.is_thread_safe else 1, Clock()) as opened:
+        return _values(scanning_moves(problem, opened), stack[0], neighborhood, opened)
+
+
+def _values(moves: Moves, x: NDArray[Any], neighborhood: Neighborhood, device: Device) -> Any:
+    n, k, space = moves.n_variables, neighborhood.k, neighborhood._space
+    size, words, seconds = neighborhood.size(n), space.to_words(x), visit_seconds(moves, k)
+    # Each thread must have enough moves to be worth loading a replica for.
+    in_memory = device.spare_memory() // Replicas.row_bytes(moves, words, k)
+    worth_loading = int(size * seconds / moves.load_seconds)
+    n_rows = max(min(device.width, in_memory, worth_loading, size), 1)
+    batch = min(n_rows * (int(_BATCH_SECONDS / seconds) + 1), _LARGEST_BATCH, max(size, 1))
+    replicas = Replicas.allocate(moves, words, k, max(n_rows, 2), device)
+    ranks, costs = device.empty((n_rows, 2), moves.dtype), device.empty((batch,), moves.dtype)
+    undefined = device.empty((batch if moves.is_opaque else 0,), np.bool_)
+    shared = *device.upload((moves.data, words)), replicas, ranks, (costs, undefined)
+    values = np.empty(size, moves.value_of(np.zeros(1, moves.dtype)).dtype)
+    evaluate = _evaluator(space, moves.rules)
+    for first in range(0, size, batch):
+        count = min(batch, size - first)
+        device.for_each(evaluate, n_rows, *shared, (n, k, first, count))
+        part = values[first : first + count]
+        part[:] = moves.value_of(device.download(costs)[:count])
+        moves.raise_if_failed()
+        if moves.is_opaque and values.dtype.kind == "f":
+            part[device.download(undefined)[:count]] = np.nan
+    return values
+
+
+@inline
+def _store(first: int, out: Any, index: int, place: int, violation: Any, cost: Any) -> int:
+    costs, undefined = out
+    costs[index - first] = cost
+    if undefined.size:
+        undefined[index - first] = violation != 0
+    return first
+
+
+@cache
+def _evaluator(space: Space, rules: Rules) -> Callable[..., None]:
+    load, traverse = space.links(rules).load, traversal(space, rules, _store)
+
+    def evaluate(row: int, arguments: tuple[Any, ...]) -> None:
+        """Write the costs of one thread's share of a batch. The first batch loads its replica."""
+        data, x, replicas, ranks, out, (n, k, first, count) = arguments
+        if first == 0:
+            copy_words(x, replicas.words[row])
+            ranks[row, 0], ranks[row, 1] = load(data, state_of(replicas, row))
+        n_rows, rank = len(ranks), (ranks[row, 0], ranks[row, 1])
+        span = n, k, first + count * row // n_rows, first + count * (row + 1) // n_rows
+        traverse(data, replicas, row, rank, span, out, first)
+
+    return inline(evaluate)

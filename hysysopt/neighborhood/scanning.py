@@ -1,0 +1,141 @@
+"""The scan of any kind: each lane tries its share of the moves on a replica of its own."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline, signed
+from hysysopt.core.devices import Device
+from hysysopt.core.streams import draw
+from hysysopt.core.teams import lane, meet, n_lanes, precedes
+from hysysopt.neighborhood.combinations import set_combination
+from hysysopt.neighborhood.neighborhoods import MOST_MOVES, Neighborhood
+from hysysopt.neighborhood.replicas import (
+    Replicas,
+    copy_words,
+    link_seconds,
+    slowdown,
+    state_of,
+    traversal,
+    visit_seconds,
+)
+from hysysopt.neighborhood.rounds import Durations
+from hysysopt.neighborhood.space import Space
+from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner, step_key
+from hysysopt.neighborhood.walks import CURRENT, LEG_BEST, Walk, rank_of
+from hysysopt.problems.moves import Moves, Rules
+from hysysopt.problems.ranks import better
+
+# A move's order is its index below random bits, so that ties are broken by chance.
+_INDEX_BITS = MOST_MOVES.bit_length()
+_MOVES_PER_LANE, _MOST_LANES = 8, 256
+
+
+class Scan(Protocol):
+    """A `Scanner`, with what the host must know to run it."""
+
+    scanner: Scanner
+    n_lanes: int
+    n_slices: int
+    durations: Durations
+    """Without the lead's own work."""
+    walk_bytes: int
+
+    def allocate(self, n_walks: int) -> Any:
+        """Return the workspace, on the device."""
+
+
+class ReplicaScan:
+    """The `Scan` over a kind's Moves."""
+
+    n_slices = 1
+
+    def __init__(
+        self, moves: Moves, neighborhood: Neighborhood, x: NDArray[Any], device: Device
+    ) -> None:
+        """x has the words of any solution."""
+        self._moves, self._x, self._k, self._device = moves, x, neighborhood.k, device
+        row_bytes, size = (
+            Replicas.row_bytes(moves, x, self._k),
+            neighborhood.size(moves.n_variables),
+        )
+        wanted = min(size // _MOVES_PER_LANE, _MOST_LANES, device.spare_memory() // row_bytes)
+        self.n_lanes = device.team_size(wanted)
+        self.walk_bytes = self.n_lanes * row_bytes
+        self.scanner = _scanner(neighborhood._space, moves.rules, np.dtype(moves.dtype))
+        self.durations = Durations(
+            evaluation=slowdown(device) * visit_seconds(moves, self._k) / self.n_lanes,
+            step=slowdown(device) * self._k * link_seconds(moves),
+            slice=slowdown(device) * (moves.load_seconds + 1e-9 * moves.n_variables),
+        )
+
+    def allocate(self, n_walks: int) -> Any:
+        moves, device = self._moves, self._device
+        replicas = Replicas.allocate(moves, self._x, self._k, n_walks * self.n_lanes, device)
+        return device.upload(moves.data), replicas
+
+
+@inline
+def _own_row(walk: Walk) -> int:
+    return walk.number * n_lanes() + lane()
+
+
+@inline
+def _locate(workspace: Any, walk: Walk, plan: Plan, order: int) -> None:
+    set_combination(walk.move, order & ((1 << _INDEX_BITS) - 1), plan.n, plan.k)
+
+
+@cache
+def _chooser(space: Space, dtype: np.dtype[Any]) -> Callable[..., Any]:
+    tabu_until, number = space.tabu_until, dtype.type
+
+    def choose(best: Any, context: Any, index: int, place: int, violation: Any, cost: Any) -> Any:
+        if better(best[0], best[1], violation, cost):
+            return best
+        walk, places, n, k, key = context
+        order = signed(draw(key, index) >> (_INDEX_BITS - 31)) << _INDEX_BITS | index
+        tried = number(violation), number(cost), order
+        if not precedes(tried, best):
+            return best
+        places[k - 1], record = place, rank_of(walk.kept, LEG_BEST)
+        is_free = (
+            tabu_until(walk.tabu, walk.kept.words[CURRENT], places, n, k) <= walk.progress.step
+        )
+        return tried if is_free or better(violation, cost, record[0], record[1]) else best
+
+    return inline(choose)
+
+
+@cache
+def _scanner(space: Space, rules: Rules, dtype: np.dtype[Any]) -> Scanner:
+    load_state, _, apply = space.links(rules)
+    traverse, first_link = traversal(space, rules, _chooser(space, dtype)), space.fewest_places - 1
+
+    def load(workspace: Any, walk: Walk, plan: Plan, n_loaded: int) -> tuple[Any, Any]:
+        (data, replicas), row, x = workspace, _own_row(walk), walk.kept.words[CURRENT]
+        copy_words(x, replicas.words[row])
+        rank = load_state(data, state_of(replicas, row))
+        meet()
+        if lane() == 0:
+            # Constraints may have mended it.
+            copy_words(replicas.words[row], x)
+        return rank
+
+    def scan(workspace: Any, walk: Walk, plan: Plan, first: int, end: int) -> Any:
+        (data, replicas), row, count = workspace, _own_row(walk), end - first
+        own = first + count * lane() // n_lanes(), first + count * (lane() + 1) // n_lanes()
+        span = plan.n, plan.k, own[0], own[1]
+        context = walk, replicas.places[row], plan.n, plan.k, step_key(walk)
+        rank, none = rank_of(walk.kept, CURRENT), (plan.worst, plan.worst, NO_MOVE)
+        return traverse(data, replicas, row, rank, span, context, none)
+
+    def follow(workspace: Any, walk: Walk, plan: Plan) -> None:
+        data, replicas = workspace
+        state = state_of(replicas, _own_row(walk))
+        for slot in range(first_link, plan.k):
+            apply(data, state, walk.move[max(slot - 1, 0)], walk.move[slot])
+
+    return Scanner(inline(load), inline(scan), _locate, inline(follow))

@@ -1,0 +1,205 @@
+"""The round of a neighbourhood search: every walk goes on, and the host takes their best."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.devices import Device, within_memory
+from hysysopt.core.limits import Limits
+from hysysopt.core.result import Solution
+from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Memory, Step, Summary
+from hysysopt.neighborhood.neighborhoods import Neighborhood
+from hysysopt.neighborhood.replicas import scanning_moves, slowdown
+from hysysopt.neighborhood.rounds import Durations, Rounds, Turn
+from hysysopt.neighborhood.scanning import ReplicaScan, Scan
+from hysysopt.neighborhood.steering import Plan, walker
+from hysysopt.neighborhood.strategies import Strategy
+from hysysopt.neighborhood.table import TableScan
+from hysysopt.neighborhood.walks import Shelf, Sizes, Walks, worst
+from hysysopt.problems.moving import MovingProblem
+from hysysopt.problems.qap import QAP
+from hysysopt.problems.ranks import best_first
+
+# A budget goes to depth before breadth: a walk is added only if each can have these steps.
+_FEWEST_STEPS_PER_VARIABLE = 20
+_PATIENT_STEPS_PER_VARIABLE, _PATIENT_SECONDS, _PATIENT_SCANS_IN_PYTHON = 1000, 1.0, 20
+_STEERING_SECONDS, _ITEM_SECONDS = 100e-9, 5e-9
+_FOUND_BYTES = 1 << 24
+_N_REMEMBERED = 8
+_LANES_PER_ITEM = 4
+
+
+class Settings(NamedTuple):
+    """The parameters of one fit, with nothing left open but the number of walks."""
+
+    neighborhood: Neighborhood
+    strategy: Strategy
+    n_walks: int | None
+    n_best: int
+
+
+def has_table(problem: MovingProblem, neighborhood: Neighborhood) -> TypeGuard[QAP]:
+    """Return whether a search keeps a table of differences."""
+    return isinstance(problem, QAP) and neighborhood.k == 2
+
+
+class WalkSearch:
+    """The `Search` of independent walks."""
+
+    def __init__(
+        self,
+        problem: MovingProblem,
+        settings: Settings,
+        limits: Limits,
+        device: Device,
+        rng: np.random.Generator,
+    ) -> None:
+        self._problem, self._settings, self._device, self._rng = problem, settings, device, rng
+        self._moves = moves = scanning_moves(problem, device)
+        neighborhood, n = settings.neighborhood, problem.n_variables
+        self._space = space = neighborhood._space
+        self._starts = space.sample(rng, n)[None]
+        x = space.to_words(self._starts[0])
+        self._scan: Scan = (
+            TableScan(problem, device)
+            if has_table(problem, neighborhood)
+            else ReplicaScan(moves, neighborhood, x, device)
+        )
+        self._plan = Plan(
+            n=n,
+            k=neighborhood.k,
+            size=neighborhood.size(n),
+            n_slices=self._scan.n_slices,
+            n_best=settings.n_best,
+            worst=worst(moves.dtype),
+            strategy=settings.strategy,
+            durations=self._durations(),
+        )
+        self._sizes = Sizes(settings.n_best, space.n_attributes(n), neighborhood.k)
+        self._walk_bytes = self._scan.walk_bytes + Walks.walk_bytes(x, self._sizes)
+        self._n_walks = settings.n_walks or self._n_walks_for(limits.budget, x)
+        self._found = Shelf(x[None][:0], np.empty((0, 2)))
+        self._finders, self._offers_a_start = np.empty(0, int), False
+        is_timed = limits.time_limit < math.inf
+        self._rounds = Rounds(
+            moves, self._plan.durations, self._n_side_by_side(), is_timed=is_timed
+        )
+        self.timings = {"walks": 0.0, "transfer": 0.0}
+        self.patience, self.device = self._patience(), device.name
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(self._starts[:_N_REMEMBERED])
+
+    def recall(self, memory: Memory) -> None:
+        if len(memory.population):
+            self.inject(memory.population)
+
+    def inject(self, x: NDArray[Any]) -> None:
+        self._starts = x
+
+    def step(self, allowance: Allowance, leaders: Sequence[Solution]) -> Step:
+        device, (workspace, walks) = self._device, self._on_device
+        turn = self._rounds.next(self._n_walks, allowance)
+        advance, started = walker(self._space, self._scan.scanner), device.clock()
+        arguments = workspace, walks, self._plan, turn
+        device.for_each_team(advance, turn.n_walks, self._scan.n_lanes, *arguments)
+        device.wait()
+        finished = device.clock()
+        self._moves.raise_if_failed()
+        progress = self._take_finds(walks, turn)
+        n_evaluations = int(progress["n_evaluations"].sum())
+        self._rounds.record(float(progress["seconds"].max()), finished - started)
+        self.timings["walks"] += finished - started
+        self.timings["transfer"] += device.clock() - finished
+        # Starting a leg may take rounds, and the first must find a solution.
+        self._offers_a_start = not (leaders or len(self._finders))
+        if not len(self._finders):
+            return Step(n_evaluations + self._offers_a_start, [])
+        best, mean = self._found.ranks[0, 1].item(), self._found.ranks[:, 1].mean()
+        summary = Summary("walks", self._moves.value_of(best), self._moves.value_of(mean))
+        return Step(n_evaluations, [summary])
+
+    def elite(self) -> Iterator[Candidate]:
+        seen: set[bytes] = set()
+        for words, rank, number in zip(*self._found, self._finders, strict=True):
+            x = self._space.from_words(words, self._plan.n)
+            if (identity := self._problem.identity(x)) not in seen:
+                seen.add(identity)
+                yield self._moves.candidate(x, rank, f"walk {number}")
+            if len(seen) == self._settings.n_best:
+                return
+        if self._offers_a_start:
+            yield Candidate(self._starts[0], math.inf, math.inf, "walk 0")
+
+    def close(self) -> None:
+        self._device.close()
+
+    @cached_property
+    def _on_device(self) -> tuple[Any, Walks]:
+        """Made at the first round, when the starting solutions are known."""
+        if self._settings.n_walks:
+            return self._allocate()
+        return within_memory(self._allocate_what_fits, self._device, "number of walks")
+
+    def _allocate_what_fits(self) -> tuple[Any, Walks]:
+        self._n_walks = min(self._n_walks, self._n_in_memory())
+        return self._allocate()
+
+    def _allocate(self) -> tuple[Any, Walks]:
+        space, count, rng = self._space, self._n_walks, self._rng
+        given = self._starts[:count]
+        others = [space.sample(rng, self._plan.n) for _ in range(count - len(given))]
+        starts, keys = (
+            space.to_words(np.vstack([given, *others])),
+            rng.integers(1 << 32, size=count),
+        )
+        walks = Walks.starting(starts, keys, self._sizes, self._moves.dtype, self._device)
+        return self._scan.allocate(count), walks
+
+    def _take_finds(self, walks: Walks, turn: Turn) -> NDArray[Any]:
+        """Keep what this round's walks have found, best first, and return their progress."""
+        progress, words, ranks = map(self._device.download, (walks.progress, *walks.found))
+        active = (turn.first + np.arange(turn.n_walks)) % self._n_walks
+        rows, slots = np.nonzero(np.arange(ranks.shape[1]) < progress["n_found"][active, None])
+        order = best_first(ranks[active[rows], slots])
+        places = active[rows[order]], slots[order]
+        self._found, self._finders = Shelf(words[places], ranks[places]), places[0]
+        if len(order):
+            # Another search would start from the best of each walk.
+            firsts = np.sort(np.unique(self._finders, return_index=True)[1])[:_N_REMEMBERED]
+            self._starts = self._space.from_words(self._found.words[firsts], self._plan.n)
+        return progress[active]
+
+    def _durations(self) -> Durations:
+        """Add the lead's work: keeping the best at each step, and a kick for each leg."""
+        (evaluation, step, slice_), settings = self._scan.durations, self._settings
+        keeping = _STEERING_SECONDS + _ITEM_SECONDS * settings.n_best
+        kicking = _ITEM_SECONDS * settings.strategy.kick.most / self._scan.n_slices
+        factor = slowdown(self._device)
+        return Durations(evaluation, step + factor * keeping, slice_ + factor * (keeping + kicking))
+
+    def _n_in_memory(self) -> int:
+        return max(self._device.spare_memory() // self._walk_bytes, 1)
+
+    def _n_side_by_side(self) -> int:
+        device = self._device
+        lanes = device.width * (1 if device.name == "cpu" else _LANES_PER_ITEM)
+        return max(lanes // self._scan.n_lanes, 1)
+
+    def _n_walks_for(self, budget: int, x: NDArray[Any]) -> int:
+        in_budget = budget // (_FEWEST_STEPS_PER_VARIABLE * self._plan.n * max(self._plan.size, 1))
+        in_transfer = _FOUND_BYTES // (self._settings.n_best * x.nbytes)
+        return max(min(self._n_side_by_side(), self._n_in_memory(), in_budget, in_transfer), 1)
+
+    def _patience(self) -> int:
+        plan, size = self._plan, max(self._plan.size, 1)
+        if self._moves.in_python:
+            return 200 + _PATIENT_SCANS_IN_PYTHON * size * self._n_walks
+        in_time = _PATIENT_SECONDS / (size * plan.durations.evaluation + plan.durations.step)
+        n_steps = max(int(min(_PATIENT_STEPS_PER_VARIABLE * plan.n, in_time)), 3)
+        return min(self._n_walks * n_steps * size, UNLIMITED)

@@ -1,0 +1,217 @@
+"""The walking kernel. A team scans the moves together, and its lead alone steers.
+
+Every stage can stop and go on in the next round, so a round stays short however large the
+neighbourhood, and a walk's path does not depend on how its work is cut into rounds or lanes.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from numpy import uint32
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.streams import draw
+from hysysopt.core.teams import lane, least_in_team, meet, n_lanes, own_items, precedes
+from hysysopt.neighborhood.replicas import copy_words
+from hysysopt.neighborhood.rounds import Durations, Turn
+from hysysopt.neighborhood.space import Space
+from hysysopt.neighborhood.strategies import Strategy, count_from
+from hysysopt.neighborhood.walks import (
+    CURRENT,
+    HOME,
+    LEG_BEST,
+    NEXT,
+    Walk,
+    Walks,
+    beats,
+    copy_row,
+    offer,
+    rank_of,
+    shelf_of,
+)
+
+NO_MOVE = -1
+"""The order of a scan's outcome before it has met a move that is allowed."""
+
+# After so many legs in a row that do not improve on the home, a worse one replaces it.
+_MOST_FAILURES = 20
+# Draws from a leg's key, beyond those of its steps.
+_FOR_TENURE, _FOR_KICK, _FOR_NEXT_LEG = range(1 << 31, (1 << 31) + 3)
+
+
+class Scanner(NamedTuple):
+    """One way to scan. Each function takes ``(workspace, walk, plan)`` first.
+
+    All the lanes call each, but for ``locate``.
+    """
+
+    load: Callable[..., Any]
+    """``load(..., k)`` does slice k of starting a leg. After the last it returns the rank."""
+    scan: Callable[..., Any]
+    """``scan(..., first, end)`` returns the least (violation, cost, order) in the lane's share.
+
+    Only moves count that are not tabu, or that beat the best of the leg.
+    """
+    locate: Callable[..., None]
+    """``locate(..., order)`` writes the places of a move into ``walk.move``."""
+    follow: Callable[..., None]
+    """``follow(...)`` catches up with the move that the lead has made."""
+
+
+class Plan(NamedTuple):
+    """What all the walks of a fit share."""
+
+    n: int
+    k: int
+    size: int
+    n_slices: int
+    n_best: int
+    worst: Any
+    strategy: Strategy
+    durations: Durations
+
+
+@inline
+def step_key(walk: Walk) -> uint32:
+    """Return the key of the step under way."""
+    return draw(walk.progress.key, walk.progress.step)
+
+
+@cache
+def walker(space: Space, scanner: Scanner) -> Callable[..., None]:
+    """Return the body of a round, for `Device.for_each_team`."""
+    (load, scan, locate, follow), shift = scanner, space.shift
+    decide = _decider(space)
+
+    def advance(item: int, arguments: tuple[Any, Walks, Plan, Turn]) -> None:
+        """Take a walk on, until its share of the evaluations or the guessed seconds run out."""
+        workspace, walks, plan, turn = arguments
+        w, seconds, leads = (turn.first + item) % len(walks.progress), turn.seconds, lane() == 0
+        progress, kept = walks.progress[w], shelf_of(walks.kept, w)
+        walk = Walk(w, progress, kept, shelf_of(walks.found, w), walks.tabu[w], walks.move[w])
+        share = left = (turn.n_evaluations + turn.n_walks - 1 - item) // turn.n_walks
+        if leads:
+            progress.n_found = 0
+        while left > 0 and seconds > 0:
+            n_loaded, first = progress.n_loaded, progress.cursor
+            if n_loaded < plan.n_slices:
+                if n_loaded == 0:
+                    for attribute in own_items(walk.tabu.size):
+                        walk.tabu[attribute] = 0
+                    meet()
+                kept_rank = load(workspace, walk, plan, n_loaded)
+                left -= n_loaded + 1 == plan.n_slices
+                seconds -= plan.durations.slice
+                meet()
+                if leads:
+                    kept.ranks[CURRENT, 0], kept.ranks[CURRENT, 1] = kept_rank
+                    _count_slice(walk, plan)
+                meet()
+                continue
+            in_time = int(min(seconds / plan.durations.evaluation, 1e15)) + n_lanes()
+            count = min(plan.size - first, left, in_time)
+            own = scan(workspace, walk, plan, first, first + count)
+            best = least_in_team(own[0], own[1], own[2])
+            left -= count
+            seconds -= count * plan.durations.evaluation + plan.durations.step
+            if leads:
+                progress.cursor, progress.has_moved = first + count, False
+                is_new = _choose(walk, best)
+                is_whole = progress.cursor == plan.size
+                if progress.choice != NO_MOVE and (is_new or is_whole):
+                    locate(workspace, walk, plan, progress.choice)
+                if is_whole:
+                    decide(walk, plan)
+                elif is_new:
+                    # The fit may end before this scan does.
+                    copy_words(kept.words[CURRENT], kept.words[NEXT])
+                    shift(kept.words[NEXT], walk.move, plan.k)
+                    offer(walk, NEXT, plan.n_best)
+            meet()
+            if progress.has_moved:
+                follow(workspace, walk, plan)
+                meet()
+        if leads:
+            progress.n_evaluations, progress.seconds = share - left, turn.seconds - seconds
+
+    return inline(advance)
+
+
+@inline
+def _count_slice(walk: Walk, plan: Plan) -> None:
+    progress = walk.progress
+    progress.n_loaded += 1
+    if progress.n_loaded == plan.n_slices:
+        copy_row(walk.kept, CURRENT, walk.kept, LEG_BEST)
+        offer(walk, CURRENT, plan.n_best)
+        progress.step = progress.last_gain = 0
+        _start_scan(walk, plan)
+
+
+@inline
+def _start_scan(walk: Walk, plan: Plan) -> None:
+    walk.progress.cursor, walk.progress.choice = 0, NO_MOVE
+    walk.kept.ranks[NEXT, 0] = walk.kept.ranks[NEXT, 1] = plan.worst
+
+
+@inline
+def _choose(walk: Walk, outcome: tuple[Any, Any, int]) -> bool:
+    """Take the outcome of part of a scan, and return whether it is the best so far."""
+    ranks = walk.kept.ranks
+    is_new = precedes(outcome, (ranks[NEXT, 0], ranks[NEXT, 1], walk.progress.choice))
+    if is_new:
+        ranks[NEXT, 0], ranks[NEXT, 1], walk.progress.choice = outcome
+    return is_new
+
+
+@cache
+def _decider(space: Space) -> Callable[..., None]:
+    shift, forbid, kick, randomise = space.shift, space.forbid, space.kick, space.randomise
+
+    @inline
+    def end_leg(walk: Walk, plan: Plan) -> None:
+        progress, kept, strategy = walk.progress, walk.kept, plan.strategy
+        has_gained = beats(kept, LEG_BEST, kept, HOME)
+        gives_up = progress.n_failures >= _MOST_FAILURES
+        if gives_up or not beats(kept, HOME, kept, LEG_BEST):
+            copy_row(kept, LEG_BEST, kept, HOME)
+        progress.n_failures = 0 if has_gained or gives_up else progress.n_failures + 1
+        x, key = kept.words[CURRENT], draw(progress.key, _FOR_KICK)
+        copy_words(kept.words[HOME], x)
+        if strategy.kick.most:
+            for link in range(count_from(strategy.kick, key, draw(key, 1))):
+                kick(x, plan.n, draw(key, 2 + link))
+        else:
+            randomise(x, plan.n, key)
+        progress.key, progress.n_loaded, progress.has_moved = (
+            draw(progress.key, _FOR_NEXT_LEG),
+            0,
+            False,
+        )
+
+    def decide(walk: Walk, plan: Plan) -> None:
+        """End a step: make the move that the scan chose, if the strategy takes it."""
+        progress, kept, strategy = walk.progress, walk.kept, plan.strategy
+        is_allowed = strategy.stall > 0 or beats(kept, NEXT, kept, CURRENT)
+        if progress.choice != NO_MOVE and is_allowed:
+            x = kept.words[CURRENT]
+            if strategy.stall:
+                tenure = count_from(
+                    strategy.tenure, draw(progress.key, _FOR_TENURE), step_key(walk)
+                )
+                forbid(walk.tabu, x, walk.move, plan.n, plan.k, progress.step + 1 + tenure)
+            shift(x, walk.move, plan.k)
+            kept.ranks[CURRENT, 0], kept.ranks[CURRENT, 1] = rank_of(kept, NEXT)
+            progress.has_moved = True
+            offer(walk, CURRENT, plan.n_best)
+        progress.step += 1
+        if beats(kept, CURRENT, kept, LEG_BEST):
+            copy_row(kept, CURRENT, kept, LEG_BEST)
+            progress.last_gain = progress.step
+        _start_scan(walk, plan)
+        is_stalled = progress.step - progress.last_gain > strategy.stall
+        if is_stalled or progress.step >= strategy.longest_leg:
+            end_leg(walk, plan)
+
+    return inline(decide)

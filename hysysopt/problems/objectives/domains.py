@@ -1,0 +1,74 @@
+"""What a user's functions are over: bits, or permutations."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.problems.moves import Rules
+from hysysopt.problems.objectives.rules import flipping_rules, swapping_rules
+
+
+class Domain(NamedTuple):
+    """The solutions that an objective gets, and the moves that its delta is asked about."""
+
+    dtype: type[np.integer]
+    """Of x, in compiled functions."""
+    items: str
+    indices: tuple[str, ...]
+    """The arguments of delta between x and data."""
+    move_in_words: str
+    rules: Callable[..., Rules]
+    samples: Callable[[int, np.random.Generator], list[NDArray[Any]]]
+    some_moves: Callable[[int, np.random.Generator], Iterator[tuple[int, ...]]]
+    """The ends come first, where an index is most often off by one."""
+    move: Callable[..., None]
+    """``move(x, *indices)`` changes x in place. Twice is an undo."""
+
+
+def _some_bits(n: int, rng: np.random.Generator) -> list[NDArray[Any]]:
+    return [(rng.random(n) < density).astype(np.int8) for density in (0, 0.5, 1)]
+
+
+def _some_flips(n: int, rng: np.random.Generator) -> Iterator[tuple[int, ...]]:
+    yield from [(0,), (n - 1,)]
+    while True:
+        yield from zip(rng.permutation(n).tolist())
+
+
+def _flip(x: NDArray[Any], i: int) -> None:
+    x[i] ^= 1
+
+
+def _some_permutations(n: int, rng: np.random.Generator) -> list[NDArray[Any]]:
+    return [x.astype(np.int32) for x in (np.arange(n), rng.permutation(n), np.arange(n)[::-1])]
+
+
+def _some_swaps(n: int, rng: np.random.Generator) -> Iterator[tuple[int, ...]]:
+    if n < 2:
+        return
+    yield from [(0, n - 1), (0, 1), (n - 2, n - 1)]
+    while True:
+        i, j = sorted(rng.choice(n, 2, replace=False).tolist())
+        # Places that are side by side often share a term, which is then counted twice.
+        yield from [(i, j), (i, i + 1)]
+
+
+def _swap(x: NDArray[Any], i: int, j: int) -> None:
+    x[i], x[j] = x[j], x[i]
+
+
+BITS = Domain(
+    np.int8, "bits", ("i",), "inverting x[{}]", flipping_rules, _some_bits, _some_flips, _flip
+)
+PERMUTATIONS = Domain(
+    np.int32,
+    "places",
+    ("i", "j"),
+    "swapping x[{}] and x[{}]",
+    swapping_rules,
+    _some_permutations,
+    _some_swaps,
+    _swap,
+)

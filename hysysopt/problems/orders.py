@@ -1,0 +1,40 @@
+"""What the problems over permutations share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.problems.moving import MovingProblem
+
+MAX_PLACES = 5000
+"""A walk keeps a few numbers for every pair of places."""
+
+
+class OrderProblem(MovingProblem):
+    """A problem whose solutions hold each of 0 to n - 1 once."""
+
+    _optimizer = "NeighborhoodSearch"
+
+    def as_stack(self, x: Any, name: str = "x") -> NDArray[np.int64]:
+        n = self.n_variables
+        rows = self._as_rows(x, name, f"a permutation of 0 to {n - 1}")
+        expected = f"{name} must hold each of 0 to {n - 1} once"
+        if rows.dtype.kind not in "iuf" or (rows != np.rint(rows)).any():
+            raise ValueError(f"{expected}; got other things than whole numbers.")
+        for row in rows[(np.sort(rows) != np.arange(n)).any(axis=1)]:
+            hint = " Subtract 1 if they count from 1." * bool(row.min() == 1 and row.max() == n)
+            raise ValueError(f"{expected}; {np.setdiff1d(range(n), row)[0]} is missing.{hint}")
+        return rows.astype(np.int64)
+
+    def identity(self, x: NDArray[Any]) -> bytes:
+        return self.to_bytes(x)
+
+    def to_bytes(self, stack: NDArray[Any]) -> bytes:
+        return stack.astype("<u2").tobytes()
+
+    def from_bytes(self, content: bytes) -> NDArray[np.uint16]:
+        return np.frombuffer(content, "<u2").reshape(-1, self.n_variables)
+
+    def proves_optimal(self, x: NDArray[Any], value: float) -> bool:
+        return self.n_variables == 1
