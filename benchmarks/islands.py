@@ -10,7 +10,7 @@ from hysysopt import HySySOptimizer
 from hysysopt.datasets import load_gset
 from hysysopt.islands import IslandOptimizer
 
-N_SEEDS, SECONDS, MOST_ISLANDS = 5, 20.0, 8
+N_SEEDS, SECONDS, MOST_ISLANDS = 8, 20.0, 8
 
 
 def main(device: str) -> None:

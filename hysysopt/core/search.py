@@ -69,7 +69,7 @@ class Memory(NamedTuple):
     """The number of the longest row that was finished."""
 
     def led_by(self, x: NDArray[Any]) -> "Memory":
-        """Return it with a solution among the members, if need be in place of the worst."""
+        """Return it with a solution among the members, if need be in place of the last."""
         if (self.population == x).all(axis=1).any():
             return self
         return self._replace(population=np.vstack([x, self.population[:-1]]))

@@ -17,7 +17,7 @@ from hysysopt.hysys.mesh.base import Mesh, Turn
 from hysysopt.hysys.micro_ga.driver import Brood, MicroGA, Quota
 from hysysopt.hysys.runners_up import RunnersUp
 from hysysopt.hysys.settings import Settings
-from hysysopt.problems.moves import pack, unpack
+from hysysopt.problems.moves import Bits, pack, unpack
 from hysysopt.problems.ranks import best_first
 
 # The paper lets the clock decide this. Fourteen comes nearest to its tables.
@@ -42,6 +42,7 @@ class HySySSearch:
         self._finds: list[tuple[str, Batch]] = []
         self._broods: deque[Future[Brood]] = deque()
         self._members: Bank | None = None
+        self._bred_mates: list[Bits] = []
         self._arrivals: Batch | None = None
         self._best_rank, self._leader = [math.inf, math.inf], "mesh"
         self._mesh_seconds = self._migration_seconds = 0.0
@@ -66,7 +67,8 @@ class HySySSearch:
             held = unpack(members.bits[best_first(members.ranks)], self._moves.n_variables)
             # The budget may have ended before all that were recalled had their places.
             population = np.vstack([held, population[len(held) :]])
-        return Memory(population, self._mesh.longest_row)
+        finds = [unpack(bits, self._moves.n_variables) for bits in self._bred_mates]
+        return Memory(np.vstack([population, *finds]), self._mesh.longest_row)
 
     def recall(self, memory: Memory) -> None:
         self._first_members, self._mesh.longest_row = memory
@@ -157,7 +159,7 @@ class HySySSearch:
         # While the micro-GA compiles, the mesh would read its pace from a clock that stands still.
         may_lag = may_lag and not self._device.clock.is_stopped
         while self._broods and (self._broods[0].done() or not may_lag):
-            n_evaluations, members = self._broods.popleft().result()
+            n_evaluations, members, self._bred_mates = self._broods.popleft().result()
             n_bred += n_evaluations
             self._members = members if len(members.bits) else None
         return n_bred

@@ -31,14 +31,15 @@ from hysysopt.core.search import (
 )
 from hysysopt.islands.epoch import ON_AN_ISLAND, Epoch, Report, forget, run_epoch
 
-_FEWEST_EPOCHS, _PATIENT_EPOCHS = 8, 2
+_FEWEST_EPOCHS, _FEWEST_TIMED_EPOCHS, _PATIENT_EPOCHS = 8, 4, 2
 # An interruption loses the epoch under way, so none is long, and the first soon gives a solution.
-_FIRST_SECONDS, _LONGEST_SECONDS = 0.25, 4.0
+_FIRST_SECONDS, _LONGEST_SECONDS = 0.25, 5.0
 # Yet an epoch lasts this many times as long as an exchange.
 _PER_EXCHANGE = 30
 # Each epoch starts its anneals anew. With fewer sweeps, that costs more than an exchange gains.
 _FEWEST_SWEEPS = 2048
-_MOST_MATES = 16
+# If all took the others' best, they would soon be stuck in one valley.
+_ISLANDS_PER_GATHERER, _MOST_MATES = 4, 32
 _MOST_FAILURES = 3
 # An island that compiles for longer than this is on a worker that has only just started.
 _NEW_WORKER_SECONDS = 0.05
@@ -151,22 +152,27 @@ class IslandSearch:
         if left == math.inf:
             return left
         longest = _FIRST_SECONDS if self._is_first else _LONGEST_SECONDS
-        seconds = min(self._limits.time_limit / _FEWEST_EPOCHS, longest)
+        seconds = min(self._limits.time_limit / _FEWEST_TIMED_EPOCHS, longest)
         # On a slow problem epochs double, so an interruption loses at most half the work.
         useful = min(self._useful_seconds, self._clock())
         return _or_all_left(max(seconds, useful, _PER_EXCHANGE * self._exchange_seconds), left)
 
     def _pooled(self, island: int, leaders: Sequence[Solution]) -> Memory:
-        """Return an island's own members, followed by others' as their mates; the best first."""
-        own = self._memories[island]
+        """Return an island's own memory, and after it what the island gathers from the others."""
+        own, rng = self._memories[island], self._rng
+        if island * _ISLANDS_PER_GATHERER >= len(self._memories):
+            return own
         own = own.led_by(leaders[0].x) if leaders else own
-        others = [self._memories[k].population for k in self._rng.permutation(len(self._memories))]
+        others = [self._memories[k].population for k in rng.permutation(len(self._memories))]
+        # Each one's best, and then its latest mates, which come last.
+        offers = [[*each[:1], *each[:0:-1]] for each in others[:_MOST_MATES]]
         pooled, seen = list(own.population), {*map(self._problem.identity, own.population)}
-        for x in chain.from_iterable(zip_longest(*others[:_MOST_MATES])):
+        for x in chain.from_iterable(zip_longest(*offers)):
+            if len(pooled) == len(own.population) + _MOST_MATES:
+                break
             if x is not None and (identity := self._problem.identity(x)) not in seen:
                 seen.add(identity)
                 pooled.append(x)
-        pooled = pooled[: len(own.population) + _MOST_MATES]
         return own._replace(population=np.stack(pooled)) if pooled else own
 
     def _run(self, epochs: list[Epoch], carriers: list[int], seconds_left: float) -> float:

@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 import threading
 from contextlib import ExitStack
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -71,16 +72,28 @@ def test_a_parameter_at_its_default_is_the_inner_optimisers():
     )
 
 
-def test_islands_meet_each_others_best_and_keep_their_rows(sent):
+def test_one_island_in_four_gathers_and_all_keep_their_rows(sent):
     here(max_evaluations=2e8).fit(G14)
-    (_, first), (_, second), (_, third), (task, _) = sent[:4]
-    members, others = np.split(G14.from_bytes(task.population), [5])
+    (_, first), (_, second), (_, third), (gatherer, _), (other, _) = sent[:5]
+    gathered = G14.from_bytes(gatherer.population)
     bests = [G14.from_bytes(each.population)[0].tolist() for each in (second, third)]
-    assert all(x in [*others.tolist(), *members.tolist()] for x in bests)
-    assert len(others) >= 1
-    assert G14.evaluate(members).max() == max(each.ranks[0][1] for each in (first, second, third))
-    assert task.row == first.row > 0
+    assert all(x in gathered.tolist() for x in bests)
+    assert G14.evaluate(gathered[:5]).max() == max(r.ranks[0][1] for r in (first, second, third))
+    assert other.population == second.population
+    assert (gatherer.row, other.row) == (first.row, second.row) > (0, 0)
     assert len({task.seed for task, _ in sent}) == len(sent)
+
+
+def test_an_island_keeps_what_its_scouts_found(sent):
+    torus = load_gset("G32")
+    here(n_islands=1, max_evaluations=3e9, patience=None).fit(torus)
+    (earlier, later), *_ = [
+        (finds, later)
+        for finds, later in pairwise(torus.from_bytes(r.population)[5:].tolist() for _, r in sent)
+        if 2 < len(finds) <= len(later) < 32
+    ]
+    # The last may have made way for the best solution.
+    assert all(x in later for x in earlier[:-1])
 
 
 def test_what_each_island_has_right_is_put_together(monkeypatch):

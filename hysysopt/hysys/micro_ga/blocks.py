@@ -26,7 +26,7 @@ _HOTTER, _LESS_COLD = 2.2, 1.2
 _STEP_SECONDS, _SLOW_STEP_SECONDS = 6e-9, 100e-9
 # A scout's crossovers with the mesh's output, and in all.
 _YOUTH, _LIFE = 32, 48
-_N_FINDS = 64
+_N_FINDS, _MOST_PASSED_ON, _BITS_PASSED_ON = 64, 32, 1 << 20
 # Scouts set out after this many children in a row were no better, if the graph falls apart.
 _PATIENCE, _FEWEST_BLOCKS, _FEWEST_MATES = 8, 64, 8
 # The crossovers of a scout between two children: on the micro-GA's thread, or on its own.
@@ -53,7 +53,7 @@ class BlockCrossover:
         for_blocks = Temperatures(_HOTTER * temperatures.hot, _LESS_COLD * temperatures.cold)
         self._annealing = Annealing(np.append(for_blocks.spread(_SWEEPS), 0.0), exponentials())
         self._workspace = Workspace.allocate(graph)
-        self._pool = population.bank.bits[:0]
+        self._pool = self._recalled = population.bank.bits[:0]
         self._scouts: list[Scout] = []
         self._young_finds: deque[Bits] = deque(maxlen=_N_FINDS)
         self._finds: deque[Bits] = deque(maxlen=_N_FINDS)
@@ -64,9 +64,20 @@ class BlockCrossover:
         bits = population.bank.bits
         recombine.specialise(self._arguments(bits[0], bits[None], self._workspace, 0))
 
+    def finds(self) -> list[Bits]:
+        count = min(_MOST_PASSED_ON, _BITS_PASSED_ON // self._graph.n_variables)
+        return list(deque(self._young_finds, maxlen=count))
+
+    def recall(self, finds: Bits) -> None:
+        self._recalled = finds
+        self._young_finds.extend(finds)
+        self._finds.extend(finds)
+
     def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
         """Keep a row's output for the scouts: it is too large to cross all at once."""
-        self._pool = mates
+        # Scouts that grew up on earlier finds would all end alike.
+        if mates is not self._recalled:
+            self._pool = mates
 
     def cross(self, parent: int, mates: Bits, child: int, seconds_left: float) -> None:
         population, scouts = self._population, self._scouts
@@ -95,7 +106,7 @@ class BlockCrossover:
         gained = population.rank(child) < population.rank(parent)
         self._n_failures = 0 if gained else self._n_failures + 1
         is_stuck = self._n_failures >= _PATIENCE and n_blocks[0] >= _FEWEST_BLOCKS
-        if is_stuck and not scouts and len(self._pool) >= _FEWEST_MATES:
+        if is_stuck and not scouts and max(len(self._pool), len(self._recalled)) >= _FEWEST_MATES:
             scouts += [Scout(Workspace.allocate(self._graph)) for _ in range(self._n_helpers or 1)]
 
     def _arguments(self, bits: Bits, groups: Bits, workspace: Workspace, budget: int) -> tuple:
@@ -111,7 +122,8 @@ class BlockCrossover:
     def _errand(self, scout: Scout, stride: int, n_mates: int, budget: int) -> tuple:
         """Return the arguments for a scout's next crossovers, and count them as made."""
         if scout.bits is None:
-            scout.bits, scout.age = self._drawn(self._pool, 1, 1)[0, 0], 0
+            start, scout.age = (self._pool, 0) if len(self._pool) else (self._recalled, _YOUTH)
+            scout.bits = self._drawn(start, 1, 1)[0, 0]
         is_young = scout.age < _YOUTH
         count = min(stride, (_YOUTH if is_young else _LIFE) - scout.age)
         scout.age += count

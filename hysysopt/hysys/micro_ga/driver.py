@@ -29,6 +29,7 @@ class Brood(NamedTuple):
     n_evaluations: int
     members: Bank
     """A copy, which stays as it is while the micro-GA works on."""
+    finds: list[Bits]
 
 
 class Cycle(Protocol):
@@ -36,6 +37,12 @@ class Cycle(Protocol):
 
     @property
     def is_ready(self) -> bool: ...
+
+    def finds(self) -> list[Bits]:
+        """Return the mates that are worth passing on to another search."""
+
+    def recall(self, mates: Bits) -> None:
+        """Keep what other searches have passed on."""
 
     def meet(self, arrivals: Batch, seconds_left: float) -> None:
         """Make use of the mesh's output."""
@@ -80,6 +87,7 @@ class MicroGA:
         if len(mates := solutions[self.population.size :]):
             # Ranked last, they push out no member, and give way to the mesh's first output.
             self._arrivals, self._delay = Batch(mates, np.full((len(mates), 2), np.inf)), 0.0
+            self._cycle.recall(mates)
 
     def evolve(self, quota: Quota, arrivals: Batch | None) -> Brood:
         """Work for one round, with the mesh's output since the last."""
@@ -105,7 +113,7 @@ class MicroGA:
                 self._breed(quota, end)
         self.seconds += self._clock() - started
         members = Bank(*(array.copy() for array in population.members()))
-        return Brood(budget - population.budget, members)
+        return Brood(budget - population.budget, members, self._cycle.finds())
 
     def any_solution(self) -> Batch:
         """Return a random solution, which takes one evaluation and does not become a member."""

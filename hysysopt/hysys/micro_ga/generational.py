@@ -58,6 +58,12 @@ class GenerationalCycle:
         self._population, self._settings = population, settings
         self._mutation_rate, self._cross = mutation_rate, cross
 
+    def finds(self) -> list[Bits]:
+        return []
+
+    def recall(self, mates: Bits) -> None:
+        pass
+
     def meet(self, arrivals: Batch, seconds_left: float) -> None:
         """Do nothing: only members breed."""
 

@@ -36,6 +36,12 @@ class PartsCrossover:
         self._walker = Walkers.allocate(population.moves, 1)
         self._walker.prices[:] = population.moves.first_price
 
+    def finds(self) -> list[Bits]:
+        return []
+
+    def recall(self, finds: Bits) -> None:
+        pass
+
     def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
         """Give a row the better parts of as many mates as there is time for."""
         population = self._population

@@ -14,6 +14,12 @@ _MEMBER_AS_MATE = 0.1
 class Recombiner(Protocol):
     """Partition crossover over one of the forms, on rows of the population."""
 
+    def finds(self) -> list[Bits]:
+        """Return the latest mates that it has bred, which are good and unlike the members."""
+
+    def recall(self, finds: Bits) -> None:
+        """Take such mates from an earlier search."""
+
     def absorb(self, row: int, mates: Bits, seconds_left: float) -> None:
         """Improve a row by what is quick to take from many mates, or keep these for later."""
 
@@ -40,6 +46,12 @@ class RecombiningCycle:
     def is_ready(self) -> bool:
         """Whether breeding is worth its time: not among random members, if better are coming."""
         return self._pool is not None or not self._settings.mesh_feeds_micro_ga
+
+    def finds(self) -> list[Bits]:
+        return self._recombiner.finds()
+
+    def recall(self, mates: Bits) -> None:
+        self._recombiner.recall(mates)
 
     def meet(self, arrivals: Batch, seconds_left: float) -> None:
         """Cross a row's output into the best member. It is the new pool of mates, unless worse."""

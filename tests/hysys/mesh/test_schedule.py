@@ -26,6 +26,11 @@ def test_the_last_row_takes_all_the_room(room, length):
     assert Lengths(SETTINGS, 10, shortest=15).next(room) == length
 
 
+@pytest.mark.parametrize(("room", "length"), [(10**6, 320), (1280, 320), (1279, 160), (60, 20)])
+def test_a_resumed_row_is_as_long_as_before_if_that_leaves_room(room, length):
+    assert Lengths(SETTINGS, 10, shortest=15).next(room, least_number=5) == length
+
+
 @pytest.mark.parametrize(("may_relax", "left"), [(False, 100), (True, 400)])
 def test_a_hurried_row_keeps_its_column_and_relaxes_only_to_its_first_speed(may_relax, left):
     row = Row(1, 10, 1000, quench=0, done=200)
