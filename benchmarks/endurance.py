@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -40,21 +41,23 @@ def interruptions(only: tuple[str, ...], device: str) -> None:
 
 def _interruption_rows(only: tuple[str, ...], device: str) -> Iterator[list[Any]]:
     timed, untimed = {"time_limit": 60.0}, {"max_evaluations": 1e15}
-    g81, slow = load_gset("G81"), BinaryProblem(slow_to_evaluate, 100, data=200_000)
+    hysys, g81 = HySySOptimizer(**untimed), partial(load_gset, "G81")
+    slow = partial(BinaryProblem, slow_to_evaluate, 100, data=200_000)
     cases = {
         "G81": (HySySOptimizer(**timed), g81),
         "G81, the paper's setting": (HySySOptimizer.from_paper(**untimed), g81),
-        "dense QUBO of 3,000": (HySySOptimizer(**untimed), make_qubo(3000, density=1)),
-        "1,000,000 nodes": (HySySOptimizer(**untimed), make_maxcut(10**6, "regular", degree=3)),
-        "MaxSAT of 10,000": (HySySOptimizer(**untimed), make_maxsat(10_000)),
-        "compiled objective of 1 ms": (HySySOptimizer(**untimed), slow),
-        "tabu search, QAP of 1,000": (NeighborhoodSearch(**untimed), make_qap(1000)),
+        "dense QUBO of 3,000": (hysys, partial(make_qubo, 3000, density=1)),
+        "1,000,000 nodes": (hysys, partial(make_maxcut, 10**6, "regular", degree=3)),
+        "MaxSAT of 10,000": (hysys, partial(make_maxsat, 10_000)),
+        "compiled objective of 1 ms": (hysys, slow),
+        "tabu search, QAP of 1,000": (NeighborhoodSearch(**untimed), partial(make_qap, 1000)),
         "G81, two islands": (IslandOptimizer(n_islands=2, **timed), g81),
     }
     rng = np.random.default_rng(0)
-    for name, (optimizer, problem) in cases.items():
+    for name, (optimizer, make) in cases.items():
         if only and name not in only:
             continue
+        problem = make()
         optimizer.set_params(device=device)
         clone(optimizer).set_params(time_limit=3.0).fit(problem)
         times = [_time_to_stop(optimizer, problem, rng.uniform(0.5, 4)) for _ in range(N_PRESSES)]

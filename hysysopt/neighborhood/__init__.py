@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-import hysysopt
 from hysysopt.neighborhood.evaluation import evaluate_neighborhood
 from hysysopt.neighborhood.neighborhoods import KFlip, KSwap, Swap
 
@@ -16,4 +15,6 @@ def __getattr__(name: str) -> Any:
     """Import the estimator on first use: the command does without scikit-learn."""
     if name != "NeighborhoodSearch":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return hysysopt.NeighborhoodSearch
+    from hysysopt.neighborhood.optimizer import NeighborhoodSearch
+
+    return NeighborhoodSearch
