@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
 from hysysopt.core.streams import draw
-from hysysopt.problems.moves import Bits, n_words, pack, unpack
+from hysysopt.problems.moves import Bits, n_words, unpack
 
 
 class Packs:
@@ -40,8 +40,10 @@ class Packs:
 
     def write(self, solutions: Bits, n_replicas: int) -> None:
         """Overwrite the first replicas with these solutions, each in turn."""
-        in_turn = unpack(solutions[np.arange(32) % len(solutions)], self._n_variables)
-        words = self._device.upload(np.ascontiguousarray(pack(in_turn.T)[:, 0]))
+        words = np.zeros(self._n_variables, np.uint32)
+        for k, x in enumerate(unpack(solutions[:32], self._n_variables)):
+            words |= x * uint32(sum(1 << lane for lane in range(k, 32, len(solutions))))
+        words = self._device.upload(words)
         count, layout = -(-n_replicas // self._per_word), (self._n_words, self._per_word)
         self._device.for_each(
             _overwrite, count * self._n_variables, self._state, layout, words, n_replicas

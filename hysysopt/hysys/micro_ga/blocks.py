@@ -111,7 +111,7 @@ class BlockCrossover:
 
     def _arguments(self, bits: Bits, groups: Bits, workspace: Workspace, budget: int) -> tuple:
         key = new_key(self._population.rng)
-        return self._graph, bits, groups, self._annealing, workspace, key, budget
+        return self._graph, bits, groups, self._annealing, workspace, key, budget, self._device.halt
 
     def _groups_for_member(self, mates: Bits, n_groups: int) -> Bits:
         """Return the given mates as they are, or mixed with the scouts' finds."""

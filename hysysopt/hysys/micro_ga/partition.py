@@ -12,6 +12,7 @@ from numpy import int64, uint32, uint64
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import Kernel, inline
+from hysysopt.core.cpu import is_halted
 from hysysopt.core.streams import N_EXPONENTIALS, draw
 from hysysopt.problems.couplings import Couplings
 from hysysopt.problems.moves import Bits, bit
@@ -68,10 +69,12 @@ def recombine(
     workspace: Workspace,
     key: uint32,
     budget: int,
+    halt: Flags,
 ) -> tuple[int64, int64, int64]:
     """Cross a solution in place with each group of up to 8 ``mates`` (group, mate, word) in turn.
 
-    It ends no worse than any of them, unless ``budget`` cannot even pay for comparing them.
+    It ends no worse than any of them, unless ``budget`` cannot even pay for comparing them, or
+    ``halt`` is set: on a million nodes one group takes longer than Ctrl-C may.
     Returns the evaluations, each a block or a region scored; roughly the nodes and edges read;
     and the number of blocks with the last group.
     """
@@ -86,18 +89,20 @@ def recombine(
         n_blocks = _find_components(graph, differences, blocks)
         work += n_nodes + graph.weights.size
         n_sweeps = min(annealing.temperatures.size, (budget - used) // n_blocks - n_mates - 1)
-        if n_sweeps < 0:
+        if n_sweeps < 0 or is_halted(halt):
             break
         if n_blocks * _FEWEST_SWEEPS > _MOST_STEPS:
             n_sweeps = 0
         n_sweeps = min(n_sweeps, _MOST_STEPS // n_blocks)
 
         small = Couplings(indices[6, : n_blocks + 1], workspace.neighbours, workspace.weights)
-        size = _contract(graph, x, blocks, small, indices[7, :n_blocks])
+        size = _contract(graph, x, blocks, small, indices[7, :n_blocks], halt)
         inverted, other, differs = flags[2, :n_blocks], flags[3, :n_blocks], flags[4, :n_blocks]
         for block in range(n_blocks):
             inverted[block] = 0
         for k in range(n_mates + (n_sweeps > 0)):
+            if is_halted(halt):
+                break
             own_key = draw(draw(key, group), k)
             for block in range(n_blocks):
                 as_mate = differences[blocks.nodes[blocks.bounds[block]]] >> k & 1
@@ -172,7 +177,9 @@ def _find_components(graph: Couplings, colours: Flags, found: Components) -> int
 
 
 @inline
-def _contract(graph: Couplings, x: Flags, blocks: Components, small: Couplings, latest: Any) -> Any:
+def _contract(
+    graph: Couplings, x: Flags, blocks: Components, small: Couplings, latest: Any, halt: Flags
+) -> Any:
     """Write the graph of blocks, whose cost is the change in x's from inverting those set to 1.
 
     Its rows are not sorted. ``latest`` has room for each block. Returns the number of entries.
@@ -182,6 +189,8 @@ def _contract(graph: Couplings, x: Flags, blocks: Components, small: Couplings, 
     for block in range(latest.size):
         latest[block] = _NOWHERE
     for block in range(latest.size):
+        if is_halted(halt):
+            break
         first = size
         for k in range(blocks.bounds[block], blocks.bounds[block + 1]):
             node = blocks.nodes[k]

@@ -17,13 +17,21 @@ cases = given(
 )
 
 
-def child_of(graph, parents, n_sweeps=20, budget=10**6):
+def child_of(graph, parents, n_sweeps=20, budget=10**6, halt=0):
     """The first parent is crossed with the others, in as many groups of up to 8 as it takes."""
     annealing, child = Annealing(np.linspace(3, 0, n_sweeps), exponentials()), pack(parents[0])
     groups = pack(parents[1:]).reshape(-1, min(len(parents) - 1, 8), child.size)
     workspace = Workspace.allocate(graph)
-    used, _, _ = recombine(graph, child, groups, annealing, workspace, np.uint32(0), budget)
+    limits = budget, np.array([halt], np.uint8)
+    used, _, _ = recombine(graph, child, groups, annealing, workspace, np.uint32(0), *limits)
     return unpack(child, graph.n_variables), used
+
+
+def test_a_halted_crossover_does_no_work_and_changes_nothing():
+    graph = kinds.random_problem("qubo", "integers", 30, seed=0).couplings
+    parents = np.random.default_rng(0).integers(2, size=(3, 30))
+    child, used = child_of(graph, parents, halt=1)
+    assert (child.tolist(), used) == (parents[0].tolist(), 0)
 
 
 @cases
