@@ -100,6 +100,11 @@ class BlockCrossover:
         # The budget may have ended before most of the groups had their turn.
         one_pass = self._graph.n_variables + len(self._graph.weights)
         self._seconds_each = _STEP_SECONDS * max(work[0] / len(groups), one_pass)
+        if self._device.closing:
+            # Evaluating the child would take another pass over the graph.
+            population.copy(parent, child)
+            population.charge(1, 0.0)
+            return
         population.put(child, bits)
         self._hear_scouts()
 

@@ -86,7 +86,7 @@ def recombine(
     used = work = n_blocks = int64(0)
     for group in range(len(mates)):
         _compare(bits, mates[group], x, differences)
-        n_blocks = _find_components(graph, differences, blocks)
+        n_blocks = _find_components(graph, differences, blocks, halt)
         work += n_nodes + graph.weights.size
         n_sweeps = min(annealing.temperatures.size, (budget - used) // n_blocks - n_mates - 1)
         if n_sweeps < 0 or is_halted(halt):
@@ -109,7 +109,7 @@ def recombine(
                 other[block] = as_mate if k < n_mates else inverted[block]
             if k == n_mates:
                 _anneal(small, other, workspace.changes, annealing, n_sweeps, own_key)
-            used += _take_better_regions(small, inverted, other, differs, regions, own_key)
+            used += _take_better_regions(small, inverted, other, differs, regions, own_key, halt)
         used += n_sweeps * n_blocks
         work += n_nodes + graph.weights.size + n_sweeps * (n_blocks + size // 8)
 
@@ -134,7 +134,13 @@ def _compare(bits: Bits, mates: Bits, x: Flags, differences: Flags) -> None:
 
 @inline
 def _take_better_regions(
-    graph: Couplings, x: Flags, other: Flags, differs: Flags, regions: Components, key: uint32
+    graph: Couplings,
+    x: Flags,
+    other: Flags,
+    differs: Flags,
+    regions: Components,
+    key: uint32,
+    halt: Flags,
 ) -> int64:
     """Make x the best mixture of itself and ``other``, and return the regions scored.
 
@@ -143,14 +149,18 @@ def _take_better_regions(
     """
     for node in range(x.size):
         differs[node] = x[node] ^ other[node]
-    n_regions = _find_components(graph, differs, regions)
-    _invert_regions(graph, x, differs, regions, n_regions, key)
+    n_regions = _find_components(graph, differs, regions, halt)
+    if not is_halted(halt):
+        _invert_regions(graph, x, differs, regions, n_regions, key)
     return n_regions
 
 
 @inline
-def _find_components(graph: Couplings, colours: Flags, found: Components) -> int64:
-    """Find the connected sets of nodes of one colour, breadth first, and return their number."""
+def _find_components(graph: Couplings, colours: Flags, found: Components, halt: Flags) -> int64:
+    """Find the connected sets of nodes of one colour, breadth first, and return their number.
+
+    Once ``halt`` is set they mean nothing.
+    """
     set_of, nodes, bounds = found
     unseen = uint32(colours.size)
     for node in range(colours.size):
@@ -161,7 +171,7 @@ def _find_components(graph: Couplings, colours: Flags, found: Components) -> int
             continue
         bounds[n_sets], set_of[root], nodes[n_seen] = n_seen, n_sets, root
         n_seen += 1
-        while n_done < n_seen:
+        while n_done < n_seen and not is_halted(halt):
             node = nodes[n_done]
             n_done += 1
             for edge in range(graph.starts[node], graph.starts[node + 1]):
