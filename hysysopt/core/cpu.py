@@ -31,6 +31,8 @@ class Device:
     """
 
     name = "cpu"
+    slowdown = 1
+    """About how many times longer one of its threads takes over the same work than a core."""
 
     def __init__(self, n_threads: int, clock: Clock) -> None:
         self.n_threads = n_threads

@@ -46,6 +46,7 @@ class CudaKernel(Kernel):
 class Gpu(Device):
     """One GPU with a stream of its own, and the host's threads beside it."""
 
+    slowdown = 40
     _halt: Any = None
     """The copy of `halt` that kernels read, if any does."""
 

@@ -17,6 +17,7 @@ from hysysopt.core.devices import (
     chosen_device,
     open_device,
 )
+from hysysopt.core.pace import ROUND_SECONDS
 from hysysopt.core.result import Solution
 from hysysopt.neighborhood.neighborhoods import NEIGHBORHOOD, Neighborhood
 from hysysopt.neighborhood.replicas import (
@@ -32,8 +33,8 @@ from hysysopt.problems.constraints.holder import constraints_of
 from hysysopt.problems.moves import Moves, Rules
 from hysysopt.problems.moving import MovingProblem
 
-# A batch is so much work for each thread, and no more values than stay in the cache.
-_BATCH_SECONDS, _LARGEST_BATCH = 0.02, 1 << 22
+# A batch is a round's work for each thread, and no more values than stay in the cache.
+_LARGEST_BATCH = 1 << 22
 # A GPU pays where one core would take this long, and where values are dearer than their download.
 _GPU_SECONDS, _DOWNLOAD_SECONDS = 2.0, 10e-9
 
@@ -102,7 +103,7 @@ def _values(moves: Moves, x: NDArray[Any], neighborhood: Neighborhood, device: D
     in_memory = device.spare_memory() // Replicas.row_bytes(moves, words, k)
     worth_loading = int(size * seconds / moves.load_seconds)
     n_rows = max(min(device.width, in_memory, worth_loading, size), 1)
-    batch = min(n_rows * (int(_BATCH_SECONDS / seconds) + 1), _LARGEST_BATCH, max(size, 1))
+    batch = min(n_rows * (int(ROUND_SECONDS / seconds) + 1), _LARGEST_BATCH, max(size, 1))
     replicas = Replicas.allocate(moves, words, k, max(n_rows, 2), device)
     ranks, costs = device.empty((n_rows, 2), moves.dtype), device.empty((batch,), moves.dtype)
     undefined = device.empty((batch if moves.is_opaque else 0,), np.bool_)

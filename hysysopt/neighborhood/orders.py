@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hysysopt.core.compiling import inline
 from hysysopt.core.streams import below, draw
 from hysysopt.neighborhood.space import Links, Space
-from hysysopt.problems.moves import Rules, State
+from hysysopt.problems.moves import Rules, State, swap_only
 from hysysopt.problems.orders import OrderProblem
 
 Order = NDArray[np.int32]
@@ -37,26 +37,21 @@ def _links(rules: Rules) -> Links:
 
 
 @inline
-def _swap(x: Order, i: int, j: int) -> None:
-    x[i], x[j] = x[j], x[i]
-
-
-@inline
 def _shift(x: Order, places: Any, k: int) -> None:
     for slot in range(1, k):
-        _swap(x, places[slot - 1], places[slot])
+        swap_only((), x, places[slot - 1], places[slot])
 
 
 @inline
 def _kick(x: Order, n: int, key: uint32) -> None:
     i = below(key, n)
-    _swap(x, i, (i + 1 + below(draw(key, 0), n - 1)) % n)
+    swap_only((), x, i, (i + 1 + below(draw(key, 0), n - 1)) % n)
 
 
 @inline
 def _randomise(x: Order, n: int, key: uint32) -> None:
     for i in range(1, n):
-        _swap(x, i, below(draw(key, i), i + 1))
+        swap_only((), x, i, below(draw(key, i), i + 1))
 
 
 @inline

@@ -21,7 +21,6 @@ from hysysopt.problems.moves import Moves, Rules, State
 from hysysopt.problems.moving import MovingProblem
 from hysysopt.problems.quadratic import QuadraticProblem
 
-_GPU_SLOWDOWN = 40
 _VISIT_SECONDS = 1e-9
 
 
@@ -55,11 +54,6 @@ def scanning_moves(problem: MovingProblem, device: Device) -> Moves:
     if isinstance(problem, QuadraticProblem) and not constraints_of(problem):
         return with_fields(moves, problem.couplings)
     return moves
-
-
-def slowdown(device: Device) -> int:
-    """Return how much longer one of a device's threads takes over the same work than a core."""
-    return 1 if device.name == "cpu" else _GPU_SLOWDOWN
 
 
 def link_seconds(moves: Moves) -> float:

@@ -17,21 +17,19 @@ from hysysopt.neighborhood.replicas import (
     Replicas,
     copy_words,
     link_seconds,
-    slowdown,
     state_of,
     traversal,
     visit_seconds,
 )
 from hysysopt.neighborhood.rounds import Durations
 from hysysopt.neighborhood.space import Space
-from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner, step_key
+from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner, lanes_for, step_key
 from hysysopt.neighborhood.walks import CURRENT, LEG_BEST, Walk, rank_of
 from hysysopt.problems.moves import Moves, Rules
 from hysysopt.problems.ranks import better
 
 # A move's order is its index below random bits, so that ties are broken by chance.
 _INDEX_BITS = MOST_MOVES.bit_length()
-_MOVES_PER_LANE, _MOST_LANES = 8, 256
 
 
 class Scan(Protocol):
@@ -62,14 +60,14 @@ class ReplicaScan:
             Replicas.row_bytes(moves, x, self._k),
             neighborhood.size(moves.n_variables),
         )
-        wanted = min(size // _MOVES_PER_LANE, _MOST_LANES, device.spare_memory() // row_bytes)
+        wanted = min(lanes_for(size), device.spare_memory() // row_bytes)
         self.n_lanes = device.team_size(wanted)
         self.walk_bytes = self.n_lanes * row_bytes
         self.scanner = _scanner(neighborhood._space, moves.rules, np.dtype(moves.dtype))
         self.durations = Durations(
-            evaluation=slowdown(device) * visit_seconds(moves, self._k) / self.n_lanes,
-            step=slowdown(device) * self._k * link_seconds(moves),
-            slice=slowdown(device) * (moves.load_seconds + 1e-9 * moves.n_variables),
+            evaluation=device.slowdown * visit_seconds(moves, self._k) / self.n_lanes,
+            step=device.slowdown * self._k * link_seconds(moves),
+            slice=device.slowdown * (moves.load_seconds + 1e-9 * moves.n_variables),
         )
 
     def allocate(self, n_walks: int) -> Any:

@@ -13,7 +13,7 @@ from hysysopt.core.limits import Limits
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Memory, Step, Summary
 from hysysopt.neighborhood.neighborhoods import Neighborhood
-from hysysopt.neighborhood.replicas import scanning_moves, slowdown
+from hysysopt.neighborhood.replicas import scanning_moves
 from hysysopt.neighborhood.rounds import Durations, Rounds, Turn
 from hysysopt.neighborhood.scanning import ReplicaScan, Scan
 from hysysopt.neighborhood.steering import Plan, walker
@@ -180,7 +180,7 @@ class WalkSearch:
         (evaluation, step, slice_), settings = self._scan.durations, self._settings
         keeping = _STEERING_SECONDS + _ITEM_SECONDS * settings.n_best
         kicking = _ITEM_SECONDS * settings.strategy.kick.most / self._scan.n_slices
-        factor = slowdown(self._device)
+        factor = self._device.slowdown
         return Durations(evaluation, step + factor * keeping, slice_ + factor * (keeping + kicking))
 
     def _n_in_memory(self) -> int:

@@ -39,6 +39,8 @@ _MOST_FAILURES = 20
 # Draws from a leg's key, beyond those of its steps.
 _FOR_TENURE, _FOR_KICK, _FOR_NEXT_LEG = range(1 << 31, (1 << 31) + 3)
 
+_MOVES_PER_LANE, _MOST_LANES = 8, 256
+
 
 class Scanner(NamedTuple):
     """One way to scan. Each function takes ``(workspace, walk, plan)`` first.
@@ -70,6 +72,11 @@ class Plan(NamedTuple):
     worst: Any
     strategy: Strategy
     durations: Durations
+
+
+def lanes_for(size: int) -> int:
+    """Return the lanes that a scan of so many moves can use."""
+    return min(size // _MOVES_PER_LANE, _MOST_LANES)
 
 
 @inline

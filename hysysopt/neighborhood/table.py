@@ -20,7 +20,7 @@ from hysysopt.core.compiling import inline
 from hysysopt.core.devices import Device
 from hysysopt.core.teams import add_to, meet, own_columns, own_items, own_rows
 from hysysopt.neighborhood.rounds import Durations
-from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner
+from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner, lanes_for
 from hysysopt.neighborhood.walks import CURRENT, LEG_BEST, Walk, worst
 from hysysopt.problems.qap import QAP
 
@@ -28,7 +28,6 @@ _SWAP_SECONDS, _ROW_SECONDS, _SWAP_SECONDS_IN_A_LANE = 0.1e-9, 15e-9, 300e-9
 # Beyond this ratio of numbers, the rounding of the large hides differences among the small.
 _WIDEST_RANGE = 1e13
 _FOREVER = np.iinfo(np.int32).max
-_SWAPS_PER_LANE, _MOST_LANES = 8, 256
 _FLOW, _DISTANCE, _BY_LOCATION = range(3)
 
 
@@ -65,7 +64,7 @@ class TableScan:
         self._terms, self._device = _terms_of(problem.flow, problem.distance), device
         n, number = problem.n_variables, self._terms.flows.dtype
         size, self.n_slices = n * (n - 1) // 2, n
-        self.n_lanes = device.team_size(min(size // _SWAPS_PER_LANE, _MOST_LANES))
+        self.n_lanes = device.team_size(lanes_for(size))
         self.walk_bytes = 2 * n * (n + 6) * number.itemsize
         self.scanner = _scanner(number)
         on_a_core = _SWAP_SECONDS * number.itemsize / 4 + _ROW_SECONDS / n

@@ -27,8 +27,6 @@ _WIDE, _PER_THREAD = 64, 4
 _SWEEPS_PER_ROW, _TRIALS_PER_ROW = 512, 1 << 18
 # A row is wider than it must be only while it takes less than this share of the budget left.
 _BROAD_SHARE = 1 / 3
-# One thread of a GPU is about this many times slower than a core.
-_GPU_SLOWDOWN = 40
 _PATIENT_SECONDS = 1.0
 
 
@@ -57,7 +55,7 @@ class WalkMesh:
         self._n_columns = settings.n_columns or N_COLUMNS
         route = Route.over(np.arange(n, dtype=np.uint32), moves, self._n_columns)
         self._data, self._route = device.upload((moves.data, route))
-        self._pace = Pace(moves.trial_seconds * (1 if on_cpu else _GPU_SLOWDOWN))
+        self._pace = Pace(moves.trial_seconds * device.slowdown)
         self._row: Row | None = None
         self.longest_row = self._n_rows = self._cursor = self._n_planned = 0
         self._is_new = self._awaits_migrants = self._timed = False

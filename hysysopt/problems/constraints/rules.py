@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from numpy import int64, uint32
 
 from hysysopt.core.compiling import inline
-from hysysopt.core.streams import draw
+from hysysopt.core.streams import below, draw
 from hysysopt.problems.constraints.scaled import Scaled
 from hysysopt.problems.moves import Bits, Interactions, Moves, Rules, State, bit, direction, invert
 
@@ -141,7 +141,7 @@ def _mend(rows: Scaled, bits: Bits) -> None:
         n_left = n_ones if surplus else end - first - n_ones
         for place in range(first, end):
             if n_wrong and bit(bits, members[place]) == surplus:
-                if int64(draw(key, place)) * n_left >> 32 < n_wrong:
+                if below(draw(key, place), n_left) < n_wrong:
                     invert(bits, members[place])
                     n_wrong -= 1
                 n_left -= 1
