@@ -7,6 +7,7 @@ import click
 
 from benchmarks import (
     assignments,
+    calibration,
     constrained,
     endurance,
     gset,
@@ -45,6 +46,8 @@ PARTS = {
     "islands": ("joblib",),
     "qap": ("scipy",),
     "neighborhoods": (),
+    "spotpy": ("spotpy",),
+    "complexes": (),
     "reading": ("networkx",),
     "tuning": ("scikit-learn",),
 }
@@ -94,6 +97,8 @@ def main(
         "islands": lambda: islands.main(device),
         "qap": lambda: assignments.main(data, only, device),
         "neighborhoods": neighborhoods.main,
+        "spotpy": lambda: calibration.beside_spotpy(data),
+        "complexes": calibration.complexes,
         "reading": reading.main,
         "tuning": lambda: tuning.main(device),
     }

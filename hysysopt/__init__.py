@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hysysopt.neighborhood.optimizer import NeighborhoodSearch
     from hysysopt.problems.binary import BinaryProblem
     from hysysopt.problems.constraints.declared import Cardinality, Linear, OneHot
+    from hysysopt.problems.continuous import ContinuousProblem
     from hysysopt.problems.ising import Ising
     from hysysopt.problems.knapsack import Knapsack
     from hysysopt.problems.maxcut import MaxCut
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from hysysopt.problems.qap import QAP
     from hysysopt.problems.qubo import QUBO
     from hysysopt.problems.subset_sum import SubsetSum
+    from hysysopt.sce.optimizer import SCEOptimizer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +29,7 @@ __all__ = [
     "QUBO",
     "BinaryProblem",
     "Cardinality",
+    "ContinuousProblem",
     "HySySOptimizer",
     "Ising",
     "Knapsack",
@@ -39,6 +42,7 @@ __all__ = [
     "PermutationProblem",
     "RandomSearchOptimizer",
     "Result",
+    "SCEOptimizer",
     "SNSOptimizer",
     "Solution",
     "SubsetSum",
@@ -48,6 +52,7 @@ __all__ = [
 _HOMES = {
     "BinaryProblem": "problems.binary",
     "Cardinality": "problems.constraints.declared",
+    "ContinuousProblem": "problems.continuous",
     "HySySOptimizer": "hysys.optimizer",
     "Ising": "problems.ising",
     "Knapsack": "problems.knapsack",
@@ -63,6 +68,7 @@ _HOMES = {
     "QUBO": "problems.qubo",
     "RandomSearchOptimizer": "hysys.baselines",
     "Result": "core.result",
+    "SCEOptimizer": "sce.optimizer",
     "SNSOptimizer": "hysys.baselines",
     "Solution": "core.result",
     "SubsetSum": "problems.subset_sum",

@@ -12,10 +12,21 @@ import numpy as np
 import pytest
 
 import hysysopt
-from hysysopt import BinaryProblem, HySySOptimizer, Ising, NeighborhoodSearch, RandomSearchOptimizer
+from hysysopt import (
+    BinaryProblem,
+    HySySOptimizer,
+    Ising,
+    NeighborhoodSearch,
+    RandomSearchOptimizer,
+    SCEOptimizer,
+)
 from hysysopt.core import devices
+from hysysopt.core.clock import Clock
 from hysysopt.core.cpu import Device
+from hysysopt.core.limits import Limits
+from hysysopt.datasets import make_rosenbrock
 from hysysopt.neighborhood import KSwap, evaluate_neighborhood
+from hysysopt.sce.complexes import Work
 from tests import kinds
 
 pytest.importorskip("numba_cuda")
@@ -50,6 +61,16 @@ class CompilingGpu(Gpu):
             self.ptx[key] = cuda.compile_ptx(*key, cc=HOPPER, device=False, abi="numba")[0]
 
 
+def shuffle_and_evolve():
+    """A whole fit would wait for evaluations that never come."""
+    rng = np.random.default_rng(0)
+    with SCEOptimizer(device="cuda")._searching(
+        make_rosenbrock(3), Limits(), Clock(), rng
+    ) as search:
+        search._shuffle()
+        search._evolver.run(Work(*search._on_device, search._plan, search._turns(1)), 1)
+
+
 @pytest.fixture(scope="module")
 def compiled(imagined_gpu):
     """The PTX of each kernel that these fits launch, by function and signature."""
@@ -74,6 +95,7 @@ def compiled(imagined_gpu):
         qap, order = (kinds.random_problem(kind, "integers", 9, 0) for kind in ("qap", "order"))
         NeighborhoodSearch(device="cuda", callback=bool).fit([qap, order, small[-1]])
         evaluate_neighborhood(qap, range(9), KSwap(3), device="cuda")
+        shuffle_and_evolve()
         patch.setattr(devices, "count_gpus", lambda: 1)
         patch.setattr(CompilingGpu, "__str__", lambda self: "imagined")
         assert dict(devices.survey())["cuda:0"] == "usable: imagined"
@@ -89,7 +111,7 @@ def test_no_kernel_is_left_out(compiled):
         path.read_text("utf-8") for path in Path(hysysopt.__file__).parent.rglob("*.py")
     )
     declared = re.findall(
-        r"(?:\.for_each(?:_team)?\(\s*|CudaKernel\(|@CudaKernel\ndef )(\w+)", source
+        r"(?:\.for_each(?:_team)?\(\s*(?:self\._)?|CudaKernel\(|@CudaKernel\ndef )(\w+)", source
     )
     launched = set().union(*(names(function) for function, _ in compiled))
     assert len(set(declared)) >= 15

@@ -61,6 +61,13 @@ SIGNATURES = {
     f"sense='min', {DESCRIPTION}",
     "NeighborhoodSearch": f"neighborhood='auto', strategy='tabu', *, {SHARED}, n_walks='auto', "
     "tenure='auto', perturbation='auto'",
+    "ContinuousProblem": f"objective, bounds, *, data=(), compiled=True, "
+    f"sense='min', {DESCRIPTION}",
+    "SCEOptimizer": f"n_complexes='auto', *, {SHARED}, kstop=10, pcento=0.01, peps=1e-06, "
+    "keep_evaluations=False",
+    "make_griewank": "n_variables",
+    "make_rastrigin": "n_variables",
+    "make_rosenbrock": "n_variables",
     "KFlip": "k=1",
     "KFlip.size": "self, n",
     "KFlip.move": "self, index, n",
@@ -79,7 +86,8 @@ SIGNATURES = {
     "HySySSampler.sample_cqm": "self, cqm, **options",
     "Solution": "x, value, feasible=True, decoded=None",
     "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
-    "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>",
+    "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>, "
+    "*, evaluations=None",
     "load_gset": "name",
     "read": "path, format=None, *, index=None, sense=None, column=None, label_column=None, "
     "capacity=None, decimal=None",

@@ -70,12 +70,15 @@ class Method(ABC):
         for name, allowed in self._allowed.items():
             if name in vars(self):
                 allowed.check(name, getattr(self, name))
-        ends = self.time_limit, self.max_evaluations, self.target, self.patience, self.callback
-        if all(end is None for end in ends):
+        if self._is_endless():
             raise ValueError(
                 "patience=None needs a time_limit, max_evaluations, target or callback, "
                 "or the search would never end."
             )
+
+    def _is_endless(self) -> bool:
+        ends = self.time_limit, self.max_evaluations, self.target, self.patience, self.callback
+        return all(end is None for end in ends)
 
     def _check_problem(self, problem: Problem) -> None:
         if not isinstance(problem, self._solves):
@@ -144,6 +147,9 @@ class Method(ABC):
 
 class DeviceMethod(Method):
     """A method whose search runs on one device, beside the host's threads."""
+
+    _suits_islands: ClassVar[bool] = True
+    """Whether a short search that starts from a few solutions carries on the work of the last."""
 
     @abstractmethod
     def _gpu_pays(self, problem: Problem, limits: Limits) -> bool:

@@ -89,7 +89,7 @@ class Result:
         The ``n_best`` best distinct solutions met, best first.
     stop_reason : str or None
         "target", "optimal", "max_evaluations", "time_limit", "patience", "callback" or
-        "interrupted". None in what a callback sees while the search goes on.
+        "interrupted", or a method's own. None in what a callback sees while the search goes on.
     n_evaluations : int
         Candidates scored, in full or by difference.
     seconds : float
@@ -105,6 +105,8 @@ class Result:
     trace : structured array
         ``round``, ``seconds``, ``n_evaluations``, ``component``, and its ``best`` and ``mean``
         value. Thinned to at most 2,000 rows.
+    evaluations : structured array or None
+        Every point evaluated, if `SCEOptimizer` was asked to keep them.
     """
 
     best: Solution
@@ -119,6 +121,7 @@ class Result:
         default_factory=lambda: np.empty(0, history_dtype(float)), repr=False
     )
     trace: NDArray[np.void] = field(default_factory=lambda: np.empty(0, TRACE), repr=False)
+    evaluations: NDArray[np.void] | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         self.solutions = list(self.solutions) or [self.best]

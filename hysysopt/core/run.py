@@ -61,6 +61,9 @@ class Run:
         """Take up a saved run and the user's solutions, and hand them to the search."""
         if saved:
             self._resume(saved)
+        if initial and not saved and self._search.scores_its_starts:
+            self._search.inject(np.stack(initial))
+            return
         candidates = self._measured(initial) if initial else []
         self._consider(candidates)
         if saved:
@@ -101,6 +104,7 @@ class Run:
             timings=dict(self._timings),
             history=np.array(self._history, history_dtype(type(best.value))),
             trace=np.array(self._trace, TRACE),
+            **self._search.findings,
         )
         result._n_infeasible_rows = self._n_infeasible_rows
         return result
@@ -173,4 +177,4 @@ class Run:
             return "target"
         if self.leaders.all_optimal():
             return "optimal"
-        return self._limits.spent(self._counters)
+        return self._search.stop_reason or self._limits.spent(self._counters)

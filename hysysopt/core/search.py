@@ -79,12 +79,19 @@ class Search(Protocol):
     """One method at work on one problem."""
 
     device: str
+    timings: dict[str, float]
+    """Seconds so far, by part of the search."""
     patience: int
     """Evaluations without a gain after which to give up, when the user sets no limit."""
+    stop_reason: str | None = None
+    """Set when a rule of the method's own ends the search."""
+    scores_its_starts: bool = False
+    """Its first round evaluates and counts all that `inject` gave, so the run need not."""
 
     @property
-    def timings(self) -> dict[str, float]:
-        """Seconds so far, by part of the search."""
+    def findings(self) -> dict[str, Any]:
+        """The fields of `Result` that only this method fills."""
+        return {}
 
     @property
     def memory(self) -> Memory:

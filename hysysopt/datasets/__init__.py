@@ -2,6 +2,7 @@
 
 from hysysopt.datasets.generators.classic import make_knapsack, make_maxsat, make_qap, make_qubo
 from hysysopt.datasets.generators.graphs import make_maxcut
+from hysysopt.datasets.generators.landscapes import make_griewank, make_rastrigin, make_rosenbrock
 from hysysopt.datasets.generators.paper import make_khuri_maxcut, make_mmdp, make_subset_sum
 from hysysopt.datasets.generators.planted import make_planted_maxcut
 from hysysopt.datasets.gset import load_gset
@@ -13,6 +14,7 @@ __all__ = [
     "Conversion",
     "convert",
     "load_gset",
+    "make_griewank",
     "make_khuri_maxcut",
     "make_knapsack",
     "make_maxcut",
@@ -21,6 +23,8 @@ __all__ = [
     "make_planted_maxcut",
     "make_qap",
     "make_qubo",
+    "make_rastrigin",
+    "make_rosenbrock",
     "make_subset_sum",
     "read",
     "write",

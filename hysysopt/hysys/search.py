@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core.devices import Device
 from hysysopt.core.result import Solution
-from hysysopt.core.search import Allowance, Candidate, Memory, Step, Summary
+from hysysopt.core.search import Allowance, Candidate, Memory, Search, Step, Summary
 from hysysopt.hysys.bank import Bank, Batch, better_batch
 from hysysopt.hysys.mesh.base import Mesh, Turn
 from hysysopt.hysys.micro_ga.driver import Brood, MicroGA, Quota
@@ -28,7 +28,7 @@ _SHARE_AHEAD, _SHARE_BEHIND = 0.5, 0.1
 _SWEEPS_IN_PYTHON = 20
 
 
-class HySySSearch:
+class HySySSearch(Search):
     """The `Search` of HySyS. Each round's budget is split beforehand, so threads never race."""
 
     def __init__(
@@ -47,18 +47,9 @@ class HySySSearch:
         self._best_rank, self._leader = [math.inf, math.inf], "mesh"
         self._mesh_seconds = self._migration_seconds = 0.0
         self._first_members = np.empty((0, self._moves.n_variables), np.uint8)
-        self.patience, self.device = mesh.patience, device.name
+        self.patience, self.device, self.timings = mesh.patience, device.name, {}
         if self._moves.in_python:
             self.patience = 200 + _SWEEPS_IN_PYTHON * self._moves.n_variables
-
-    @property
-    def timings(self) -> dict[str, float]:
-        return {
-            "mesh": self._mesh_seconds - self._mesh.transfer_seconds,
-            "micro_ga": self._micro_ga.seconds,
-            "transfer": self._mesh.transfer_seconds,
-            "migration": self._migration_seconds,
-        }
 
     @property
     def memory(self) -> Memory:
@@ -112,6 +103,12 @@ class HySySSearch:
             # A mesh on its own may take rounds to finish a row, and the first must find a solution.
             self._finds.append(("mesh", micro_ga.any_solution()))
             n_bred += 1
+        self.timings = {
+            "mesh": self._mesh_seconds - mesh.transfer_seconds,
+            "micro_ga": micro_ga.seconds,
+            "transfer": mesh.transfer_seconds,
+            "migration": self._migration_seconds,
+        }
         return Step(n_spent + turn.evaluations + n_bred + n_scanned, summaries)
 
     def elite(self) -> Iterator[Candidate]:

@@ -49,7 +49,8 @@ class IslandOptimizer(Optimizer):
     _allowed: ClassVar[dict[str, checks.Allowed]] = Method._allowed | {
         "optimizer": checks.NONE
         | checks.Allowed(
-            "an optimiser such as HySySOptimizer()", lambda each: isinstance(each, DeviceMethod)
+            "an optimiser of bits or permutations, such as HySySOptimizer()",
+            lambda each: isinstance(each, DeviceMethod) and each._suits_islands,
         ),
         "n_islands": checks.whole(1, 10_000),
         "n_jobs": checks.whole(1) | checks.ALL_CORES,

@@ -26,6 +26,7 @@ from hysysopt.core.search import (
     Candidate,
     CutShortError,
     Memory,
+    Search,
     Step,
     Summary,
 )
@@ -46,7 +47,7 @@ _NEW_WORKER_SECONDS = 0.05
 _Amount = TypeVar("_Amount", int, float)
 
 
-class IslandSearch:
+class IslandSearch(Search):
     """The `Search` whose round is an epoch of every island."""
 
     def __init__(

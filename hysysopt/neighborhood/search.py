@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hysysopt.core.devices import Device, within_memory
 from hysysopt.core.limits import Limits
 from hysysopt.core.result import Solution
-from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Memory, Step, Summary
+from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Memory, Search, Step, Summary
 from hysysopt.neighborhood.neighborhoods import Neighborhood
 from hysysopt.neighborhood.replicas import scanning_moves
 from hysysopt.neighborhood.rounds import Durations, Rounds, Turn
@@ -47,7 +47,7 @@ def has_table(problem: MovingProblem, neighborhood: Neighborhood) -> TypeGuard[Q
     return isinstance(problem, QAP) and neighborhood.k == 2
 
 
-class WalkSearch:
+class WalkSearch(Search):
     """The `Search` of independent walks."""
 
     def __init__(

@@ -16,10 +16,10 @@ from hysysopt.problems.constraints.holder import ConstrainableProblem
 from hysysopt.problems.constraints.table import table_of
 from hysysopt.problems.moves import Interactions, Moves
 from hysysopt.problems.objectives.domains import BITS
-from hysysopt.problems.objectives.holder import UsersProblem
+from hysysopt.problems.objectives.moving import UsersMovingProblem
 
 
-class BinaryProblem(UsersProblem, ConstrainableProblem):
+class BinaryProblem(UsersMovingProblem, ConstrainableProblem):
     """Minimise, or maximise, your own function of bits, compiled for the CPU and the GPU.
 
     A solution whose value is NaN or infinite is infeasible. `decode` gives ``{index: bit}``.
@@ -54,7 +54,7 @@ class BinaryProblem(UsersProblem, ConstrainableProblem):
     1
     """
 
-    _domain = BITS
+    _domain, _arguments = BITS, BITS.arguments
 
     def __init__(
         self,

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.problems.moving import MovingProblem
+from hysysopt.problems.stacks import as_rows
 
 MAX_VARIABLES = 10**8
 
@@ -16,7 +17,7 @@ class BitProblem(MovingProblem):
     _optimizer = "HySySOptimizer"
 
     def as_stack(self, x: Any, name: str = "x") -> NDArray[np.int64]:
-        array = self._as_rows(x, name, f"{self.n_variables} bits")
+        array = as_rows(self, x, name, f"{self.n_variables} bits")
         ones = array == 1
         wrong = array[~(ones | (array == 0))]
         if wrong.size:

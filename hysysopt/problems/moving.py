@@ -1,15 +1,10 @@
 """What the problems with a Moves form share, over bits or over permutations."""
 
 from abc import abstractmethod
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from hysysopt.core.cpu import Device
 from hysysopt.core.problem import Problem
 from hysysopt.problems.moves import Moves
-from hysysopt.problems.terms import is_instance
 
 
 class MovingProblem(Problem):
@@ -23,17 +18,3 @@ class MovingProblem(Problem):
     def moves_on(self, device: Device) -> Moves:
         """Return that form for one fit, or raise an error if it cannot run on the device."""
         return self.moves
-
-    def _as_rows(self, x: Any, name: str, solution_in_words: str) -> NDArray[Any]:
-        """Return one or many solutions as a stack, of which only the shape is checked."""
-        expected = f"{name} must be {solution_in_words}, or a stack of such rows"
-        if is_instance(x, "pandas", "Series") and {*x.index} == {*self.labels}:
-            x = x.loc[list(self.labels)]
-        try:
-            array = np.asarray(x)
-        except ValueError:
-            raise ValueError(f"{expected}; got rows of different lengths.") from None
-        if array.ndim not in (1, 2) or array.shape[-1] != self.n_variables:
-            got = f"shape {array.shape}" if array.ndim else type(x).__name__
-            raise ValueError(f"{expected}; got {got}.")
-        return np.atleast_2d(array)

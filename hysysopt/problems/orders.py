@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.problems.moving import MovingProblem
+from hysysopt.problems.stacks import as_rows
 
 MAX_PLACES = 5000
 """A walk keeps a few numbers for every pair of places."""
@@ -18,7 +19,7 @@ class OrderProblem(MovingProblem):
 
     def as_stack(self, x: Any, name: str = "x") -> NDArray[np.int64]:
         n = self.n_variables
-        rows = self._as_rows(x, name, f"a permutation of 0 to {n - 1}")
+        rows = as_rows(self, x, name, f"a permutation of 0 to {n - 1}")
         expected = f"{name} must hold each of 0 to {n - 1} once"
         if rows.dtype.kind not in "iuf" or (rows != np.rint(rows)).any():
             raise ValueError(f"{expected}; got other things than whole numbers.")

@@ -9,11 +9,11 @@ from hysysopt.core import checks
 from hysysopt.core.cpu import Device
 from hysysopt.problems.moves import Moves
 from hysysopt.problems.objectives.domains import PERMUTATIONS
-from hysysopt.problems.objectives.holder import UsersProblem
+from hysysopt.problems.objectives.moving import UsersMovingProblem
 from hysysopt.problems.orders import MAX_PLACES, OrderProblem
 
 
-class PermutationProblem(UsersProblem, OrderProblem):
+class PermutationProblem(UsersMovingProblem, OrderProblem):
     """Minimise, or maximise, your own function of a permutation, compiled for the CPU and the GPU.
 
     `NeighborhoodSearch` solves it. A solution whose value is NaN or infinite is infeasible.
@@ -46,7 +46,7 @@ class PermutationProblem(UsersProblem, OrderProblem):
     12
     """
 
-    _domain = PERMUTATIONS
+    _domain, _arguments = PERMUTATIONS, PERMUTATIONS.arguments
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ def check_delta(
 
 def where(domain: Domain, indices: tuple[int, ...]) -> str:
     """Return the arguments of a call of delta, in words."""
-    return " and ".join(map("{} = {}".format, domain.indices, indices))
+    return " and ".join(map("{} = {}".format, domain.arguments.indices, indices))
 
 
 def _agrees(claimed: Any, before: Any, after: Any, rounding: float) -> bool:

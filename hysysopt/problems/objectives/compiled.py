@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -14,13 +14,20 @@ from numba import types
 from numba.extending import is_jitted
 
 from hysysopt.core.clock import compiling
-from hysysopt.problems.moves import Rules
 from hysysopt.problems.objectives import explaining
-from hysysopt.problems.objectives.domains import Domain
 
 _OLDEST_GPU = 7, 5
 # numba-cuda puts global arrays into the 64 KiB of constant memory, and only linking would object.
 _CONSTANT_BYTES = 60_000
+
+
+class Arguments(NamedTuple):
+    """What a user's functions take before their data."""
+
+    dtype: type[np.number]
+    """Of x, in compiled functions."""
+    indices: tuple[str, ...] = ()
+    """The arguments of delta after x."""
 
 
 class Compiled:
@@ -31,14 +38,13 @@ class Compiled:
     objective, delta : callable
         For the host. These check their indices, which the kernels' copies do not.
     number : numpy.int64 or numpy.float64
-    rules : Rules
     """
 
     def __init__(
-        self, objective: FunctionType, delta: FunctionType | None, data: Any, domain: Domain
+        self, objective: FunctionType, delta: FunctionType | None, data: Any, arguments: Arguments
     ) -> None:
-        self._data, self._domain = data, domain
-        self._x = types.Array(numba.from_dtype(domain.dtype), 1, "C")
+        self._data, self._indices = data, arguments.indices
+        self._x = types.Array(numba.from_dtype(arguments.dtype), 1, "C")
         self._functions = {"objective": objective} | ({"delta": delta} if delta else {})
         checked = {name: self._checked(name) for name in self._functions}
         self.objective = checked["objective"]
@@ -49,9 +55,10 @@ class Compiled:
         self.returns_float32 = types.float32 in returned
 
     @cached_property
-    def rules(self) -> Rules:
+    def for_kernels(self) -> tuple[Any, Any]:
+        """The objective, and the delta or None, as kernels call them."""
         inlined = {name: _jit(each, forceinline=True) for name, each in self._functions.items()}
-        return self._domain.rules(inlined["objective"], inlined.get("delta"), self.number)
+        return inlined["objective"], inlined.get("delta")
 
     @cached_property
     def gpu_failure(self) -> str | None:
@@ -89,22 +96,22 @@ class Compiled:
         return compiled
 
     def _signature(self, name: str, x: Any, data: Any) -> tuple[Any, ...]:
-        indices = self._domain.indices if name == "delta" else ()
+        indices = self._indices if name == "delta" else ()
         given = x, *(types.int64 for _ in indices), data
         others = list(inspect.signature(self._functions[name]).parameters.values())[len(given) :]
         return *given, *(types.Omitted(each.default) for each in others)
 
 
-_compiled: dict[Hashable, Compiled] = {}
+_compiled: dict[tuple[Any, ...], Compiled] = {}
 
 
-def compile_once(objective: Any, delta: Any, data: Any, domain: Domain) -> Compiled:
+def compile_once(objective: Any, delta: Any, data: Any, arguments: Arguments) -> Compiled:
     """Return the compiled functions. Equal ones are shared, as each task of joblib has copies."""
     functions = _plain(objective, "objective"), None if delta is None else _plain(delta, "delta")
     kind = numba.typeof(data)
-    key = _fingerprint(functions, ()), kind, domain.items
+    key = _fingerprint(functions, ()), kind, arguments
     if key not in _compiled:
-        _compiled[key] = Compiled(*functions, kind, domain)
+        _compiled[key] = Compiled(*functions, kind, arguments)
     return _compiled[key]
 
 

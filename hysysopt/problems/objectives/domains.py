@@ -1,4 +1,4 @@
-"""What a user's functions are over: bits, or permutations."""
+"""What a user's functions are over when a search makes moves: bits, or permutations."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -7,17 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.problems.moves import Rules
+from hysysopt.problems.objectives.compiled import Arguments
 from hysysopt.problems.objectives.rules import flipping_rules, swapping_rules
 
 
 class Domain(NamedTuple):
     """The solutions that an objective gets, and the moves that its delta is asked about."""
 
-    dtype: type[np.integer]
-    """Of x, in compiled functions."""
+    arguments: Arguments
     items: str
-    indices: tuple[str, ...]
-    """The arguments of delta between x and data."""
     move_in_words: str
     rules: Callable[..., Rules]
     samples: Callable[[int, np.random.Generator], list[NDArray[Any]]]
@@ -60,12 +58,17 @@ def _swap(x: NDArray[Any], i: int, j: int) -> None:
 
 
 BITS = Domain(
-    np.int8, "bits", ("i",), "inverting x[{}]", flipping_rules, _some_bits, _some_flips, _flip
+    Arguments(np.int8, ("i",)),
+    "bits",
+    "inverting x[{}]",
+    flipping_rules,
+    _some_bits,
+    _some_flips,
+    _flip,
 )
 PERMUTATIONS = Domain(
-    np.int32,
+    Arguments(np.int32, ("i", "j")),
     "places",
-    ("i", "j"),
     "swapping x[{}] and x[{}]",
     swapping_rules,
     _some_permutations,

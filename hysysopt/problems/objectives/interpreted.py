@@ -18,8 +18,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from hysysopt.core.compiling import inline
-from hysysopt.problems.moves import Rules
-from hysysopt.problems.objectives.domains import Domain
+from hysysopt.problems.objectives.compiled import Arguments
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 _NO_INDEX = -1
@@ -27,26 +26,28 @@ _MEMORY_BYTES = 1 << 24
 
 
 class Interpreted:
-    """An objective and its delta, which get a fresh int64 x and must return a number."""
+    """An objective and its delta, which get a fresh int64 or float64 x and return a number."""
 
     number = np.float64
 
     def __init__(
-        self, objective: Callable[..., Any], delta: Callable[..., Any] | None, domain: Domain
+        self, objective: Callable[..., Any], delta: Callable[..., Any] | None, arguments: Arguments
     ) -> None:
-        self._objective, self._delta, self.domain = objective, delta, domain
+        self._objective, self._delta, self.arguments = objective, delta, arguments
+        self._wide = np.promote_types(arguments.dtype, np.int64)
 
     @property
-    def rules(self) -> Rules:
-        delta = _flip_delta if len(self.domain.indices) == 1 else _swap_delta
-        return self.domain.rules(_objective, None if self._delta is None else delta, self.number)
+    def for_kernels(self) -> tuple[Any, Any]:
+        """The objective, and the delta or None, as kernels call them through a `Bridge`."""
+        delta = _flip_delta if len(self.arguments.indices) == 1 else _swap_delta
+        return _objective, None if self._delta is None else delta
 
     def objective(self, x: NDArray[Any], data: Any) -> float:
-        return _checked(self._objective(x.astype(np.int64), data), "objective")
+        return _checked(self._objective(x.astype(self._wide), data), "objective")
 
     def delta(self, x: NDArray[Any], *indices_and_data: Any) -> float:
         assert self._delta is not None
-        return _checked(self._delta(x.astype(np.int64), *indices_and_data), "delta")
+        return _checked(self._delta(x.astype(self._wide), *indices_and_data), "delta")
 
 
 class Bridge:
@@ -57,7 +58,7 @@ class Bridge:
     """
 
     def __init__(self, functions: Interpreted, data: Any, n_variables: int) -> None:
-        self._functions, self._data, self._dtype = functions, data, functions.domain.dtype
+        self._functions, self._data, self._dtype = functions, data, functions.arguments.dtype
         self._n_bytes = n_variables * np.dtype(self._dtype).itemsize
         self._error: BaseException | None = None
         self._value_of = lru_cache(_MEMORY_BYTES // (self._n_bytes + 200) + 1)(self._evaluate)

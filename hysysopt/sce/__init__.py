@@ -1,0 +1,1 @@
+"""Shuffled complex evolution (SCE-UA), for real parameters."""

@@ -1,0 +1,225 @@
+"""The round of SCE-UA: the complexes take a turn, and are shuffled when all are through."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.devices import Device
+from hysysopt.core.limits import Limits
+from hysysopt.core.pace import ROUND_SECONDS, Pace
+from hysysopt.core.result import Solution
+from hysysopt.core.search import Allowance, Candidate, Memory, Search, Step, Summary
+from hysysopt.problems.continuous import ContinuousProblem
+from hysysopt.sce.complexes import Complexes, Plan, Population, Work
+from hysysopt.sce.convergence import Convergence, Thresholds
+from hysysopt.sce.evaluations import Evaluations, Trials
+from hysysopt.sce.evolvers import CompiledEvolver, Evolver, PythonEvolver
+from hysysopt.sce.shuffling import shuffle
+from hysysopt.sce.workers import Workers
+
+_MOST_TRIALS_A_STEP = 3
+_TRIAL_BYTES = 1 << 28
+# Rounds start short and grow, since a target may be near or the objective slow.
+_GROWTH = 4
+_PATIENT_SHUFFLES = 100
+
+
+class Settings(NamedTuple):
+    """The parameters of one fit, with nothing left open."""
+
+    n_complexes: int
+    thresholds: Thresholds
+    n_best: int
+    keep_evaluations: bool
+    n_workers: int | None
+
+
+def n_free_parameters(problem: ContinuousProblem) -> int:
+    """Return how many parameters their bounds do not fix."""
+    return int(np.count_nonzero(np.ptp(problem.bounds, axis=1)))
+
+
+class ComplexSearch(Search):
+    """The `Search` of shuffled complexes.
+
+    Without a time limit the rounds depend on no clock and no number of threads.
+    """
+
+    scores_its_starts = True
+
+    def __init__(
+        self,
+        problem: ContinuousProblem,
+        settings: Settings,
+        limits: Limits,
+        device: Device,
+        rng: np.random.Generator,
+    ) -> None:
+        problem._check_runs_on(device)
+        self._problem, self._settings, self._device = problem, settings, device
+        self._evolver: Evolver = (
+            CompiledEvolver(problem, device)
+            if problem._is_compiled
+            else PythonEvolver(Workers(problem, settings.n_workers))
+        )
+        count, n_free = settings.n_complexes, n_free_parameters(problem)
+        self._n_members, sign = 2 * n_free + 1, 1.0 if problem.sense == "min" else -1.0
+        self._plan = Plan(count, n_free, sign, self._n_members, is_sampling=True)
+        self._keys = rng.integers(1 << 32, size=count)
+        self._convergence = Convergence(settings.thresholds, np.ptp(problem.bounds, axis=1))
+        self._log = Evaluations(problem.labels) if settings.keep_evaluations else None
+        self._starts, self._n_steps = np.empty((0, problem.n_variables)), np.zeros(count, np.int64)
+        self._budget, self._ceiling = limits.max_evaluations, 1
+        self._pace: Pace | None = None
+        self._n_shuffles, self._best_cost, self._is_lost = 0, math.inf, False
+        self._finds = Trials(self._starts, np.empty(0), np.empty(0, np.int64))
+        n_shuffles = max(_PATIENT_SHUFFLES, settings.thresholds.kstop + 1)
+        self.patience = n_shuffles * count * _MOST_TRIALS_A_STEP * self._n_members
+        self.device, self.timings = device.name, {"evolution": 0.0, "shuffle": 0.0}
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        return {"evaluations": self._log.rows} if self._log else {}
+
+    @property
+    def memory(self) -> Memory:
+        if self._plan.is_sampling:
+            return Memory(self._starts)
+        population, count = self._on_device[0], self._plan.n_complexes * self._n_members
+        points, order = map(self._device.download, (population.points, population.order))
+        return Memory(points[order[:count]])
+
+    def recall(self, memory: Memory) -> None:
+        self._starts = np.array(memory.population)
+        depth = -(-len(self._starts) // self._plan.n_complexes)
+        self._plan = self._plan._replace(n_steps=max(depth, self._n_members))
+
+    def inject(self, x: NDArray[Any]) -> None:
+        if len(x) > self._budget:
+            raise ValueError(
+                f"max_evaluations={self._budget} is too few for the {len(x)} starting points, "
+                "each of which is evaluated."
+            )
+        self.recall(Memory(x))
+
+    def step(self, allowance: Allowance, leaders: Sequence[Solution]) -> Step:
+        device, started = self._device, self._device.clock()
+        n_starts = 0 if leaders else len(self._starts)
+        turns = self._turns(n_starts or self._round_size(allowance))
+        work = Work(*self._on_device, self._plan, device.upload(turns))
+        try:
+            self._evolver.run(work, int(turns[:, 1].sum()))
+        except BaseException:
+            # Or saving a checkpoint would wait for the round's end.
+            device.close()
+            raise
+        states = device.download(work.complexes.states)[turns[:, 0]]
+        n_evaluations = int(states["n_trials"].sum())
+        self._n_steps[turns[:, 0]] = states["n_steps"]
+        self._take_finds(turns[:, 0], states)
+        self._is_lost = self._best_cost == math.inf and not (leaders and leaders[0].feasible)
+        evolved = device.clock()
+        self._pace = self._pace or Pace((evolved - started) / n_evaluations)
+        self._pace.record(n_evaluations, evolved - started)
+        self.timings["evolution"] += evolved - started
+        if self._n_steps.min() == self._plan.n_steps:
+            self._shuffle()
+            self.timings["shuffle"] += device.clock() - evolved
+        return Step(n_evaluations, self._summaries(states["best_cost"]))
+
+    def elite(self) -> Iterator[Candidate]:
+        (points, values, numbers), seen = self._finds, set()
+        is_finite = np.isfinite(values)
+        for place in np.where(is_finite, self._plan.sign * values, np.inf).argsort(kind="stable"):
+            seen.add(self._problem.identity(points[place]))
+            if len(seen) > self._settings.n_best:
+                return
+            yield Candidate(
+                points[place],
+                int(not is_finite[place]),
+                float(values[place]),
+                f"complex {numbers[place]}",
+                is_exact=not self._problem._is_compiled,
+            )
+
+    def close(self) -> None:
+        if self._is_lost:
+            raise ValueError(
+                f"The objective of {self._problem!r} was NaN or infinite at every point that was "
+                "evaluated. Check its data for NaN, and its bounds."
+            )
+
+    @cached_property
+    def _on_device(self) -> tuple[Population, Complexes]:
+        """Made at the first round, when the starting points are known."""
+        device, plan, n = self._device, self._plan, self._problem.n_variables
+        n_points = plan.n_complexes * plan.n_steps
+        population = Population(
+            device.empty((n_points, n), np.float64),
+            device.empty((n_points,), np.float64),
+            device.empty((n_points,), np.int32),
+            *device.upload((self._problem.bounds.copy(), self._starts)),
+        )
+        depth = max(self._longest_turn, -(-len(self._starts) // plan.n_complexes))
+        return population, Complexes.allocate(self._keys, plan.n_free, (depth, n), device)
+
+    @cached_property
+    def _longest_turn(self) -> int:
+        """A Python function may be so slow that no more than one batch should be at stake."""
+        in_memory = _TRIAL_BYTES // (8 * self._plan.n_complexes * self._problem.n_variables)
+        most = _MOST_TRIALS_A_STEP * self._n_members if self._problem._is_compiled else 1
+        return max(min(most, in_memory), 1)
+
+    def _round_size(self, allowance: Allowance) -> int:
+        n_waiting = int(np.count_nonzero(self._n_steps < self._plan.n_steps))
+        size = min(self._ceiling, allowance.evaluations, n_waiting * self._longest_turn)
+        self._ceiling = max(min(_GROWTH * self._ceiling, self.patience), self._plan.n_complexes)
+        if allowance.seconds == math.inf or not self._pace:
+            return size
+        in_time = self._pace.units_in(min(ROUND_SECONDS, allowance.seconds))
+        width = min(self._evolver.width, n_waiting)
+        return min(size, max(int(in_time) // width, 1) * width)
+
+    def _turns(self, n_evaluations: int) -> NDArray[np.int64]:
+        """Share out evaluations evenly, first to the complexes that are furthest behind."""
+        n_waiting = np.count_nonzero(self._n_steps < self._plan.n_steps)
+        numbers = self._n_steps.argsort(kind="stable")[: min(n_waiting, n_evaluations)]
+        share, rest = divmod(n_evaluations, len(numbers))
+        turns = np.full((len(numbers), 2), share)
+        turns[:, 0], turns[:rest, 1] = numbers, share + 1
+        return turns
+
+    def _take_finds(self, numbers: NDArray[np.int64], states: NDArray[Any]) -> None:
+        """Fetch the round's best point, or all of them where more than the best is wanted."""
+        download, complexes = self._device.download, self._on_device[1]
+        best = states["best_cost"].argmin()
+        self._best_cost = min(self._best_cost, float(states["best_cost"][best]))
+        if self._log is None and self._settings.n_best == 1:
+            k, slot = int(numbers[best]), int(states["best_trial"][best])
+            place = k, slice(slot, slot + 1)
+            found = download(complexes.trials[place]), download(complexes.values[place])
+            self._finds = Trials(*found, numbers[best : best + 1])
+            return
+        is_used = np.zeros(tuple(complexes.values.shape), bool)
+        is_used[numbers] = np.arange(is_used.shape[1]) < states["n_trials"][:, None]
+        points, values = download(complexes.trials)[is_used], download(complexes.values)[is_used]
+        self._finds = Trials(points, values, is_used.nonzero()[0])
+        if self._log:
+            self._log.add(self._finds, self._n_shuffles)
+
+    def _shuffle(self) -> None:
+        self._plan = self._plan._replace(n_steps=self._n_members, is_sampling=False)
+        ranges = shuffle(*self._on_device, self._plan, self._device)
+        self._n_steps[:] = 0
+        self._n_shuffles += 1
+        self.stop_reason = self._convergence.rule_met(self._best_cost, ranges)
+
+    def _summaries(self, best_costs: NDArray[np.float64]) -> list[Summary]:
+        costs, sign = best_costs[best_costs < math.inf], self._plan.sign
+        if not len(costs):
+            return []
+        return [Summary("complexes", sign * costs.min(), sign * (costs / len(costs)).sum())]

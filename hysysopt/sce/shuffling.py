@@ -1,0 +1,75 @@
+"""The shuffle: sort the population, deal it out again, and measure its spread, on the device."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.cpu import Device, run_here
+from hysysopt.core.teams import LARGEST_TEAM, lane, least_in_team, meet, own_items
+from hysysopt.sce.complexes import Complexes, Plan, Population, deal
+
+
+def shuffle(
+    population: Population, complexes: Complexes, plan: Plan, device: Device
+) -> NDArray[np.float64]:
+    """Start the complexes' next steps, and return the range of each parameter among them."""
+    (points, costs, order, *_), n_members = population, 2 * plan.n_free + 1
+    n_variables, ranges = points.shape[1], device.upload(np.empty(points.shape[1]))
+    dealing = order, complexes.members, complexes.states, n_members
+    measuring = points, order, plan.n_complexes * n_members, ranges
+    if device.name == "cpu":
+        # Little work beside the evolution, and mostly less than waking the threads would be.
+        order[:] = costs.argsort(kind="stable")
+        run_here(deal, plan.n_complexes, *dealing)
+        run_here(_measure, n_variables, *measuring)
+    else:
+        merge_sort(costs, order, device)
+        device.for_each(deal, plan.n_complexes, *dealing)
+        device.for_each_team(_measure, n_variables, LARGEST_TEAM, *measuring)
+    return device.download(ranges)
+
+
+def merge_sort(costs: Any, order: Any, device: Device) -> None:
+    """Write into ``order`` what a stable argsort of the costs gives, with a thread for each."""
+    count, spare = len(costs), device.empty(order.shape, order.dtype)
+    n_passes = max((count - 1).bit_length(), 1)
+    source, target = (spare, order) if n_passes % 2 else (order, spare)
+    for level in range(n_passes):
+        device.for_each(_merge, count, costs, source, target, 1 << level)
+        source, target = target, source
+
+
+@inline
+def _merge(place: int, arguments: tuple[Any, Any, Any, int]) -> None:
+    """Move one entry of two sorted runs to its place in their union. Runs of 1 are the rows."""
+    costs, source, target, length = arguments
+    row = place if length == 1 else source[place]
+    own = place & -length
+    other = own ^ length
+    low, high = other, min(other + length, len(costs))
+    while low < high:
+        middle = (low + high) >> 1
+        cost = costs[middle if length == 1 else source[middle]]
+        if cost < costs[row] or (cost == costs[row] and other < own):
+            low = middle + 1
+        else:
+            high = middle
+    target[min(own, other) + (place - own) + (low - other)] = row
+
+
+@inline
+def _measure(j: int, arguments: tuple[Any, Any, int, Any]) -> None:
+    """Find the range of parameter j over the best points. A team shares them."""
+    points, order, count, ranges = arguments
+    low, high = math.inf, -math.inf
+    for rank in own_items(count):
+        each = points[order[rank], j]
+        low, high = min(low, each), max(high, each)
+    low = least_in_team(low, 0.0, 0)[0]
+    meet()
+    high = -least_in_team(-high, 0.0, 0)[0]
+    if lane() == 0:
+        ranges[j] = high - low
