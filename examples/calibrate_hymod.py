@@ -3,12 +3,13 @@
     python examples/calibrate_hymod.py                          # a synthetic series
     python examples/calibrate_hymod.py days.csv --area 1.783    # your own catchment
 
-The file has a header, and then a line for each day: the date, rainfall in mm, potential
-evaporation in mm, and discharge in l/s, which may be empty or nan.
+The file has a line for each day: the date as 2012-01-31 or 31.01.2012, rainfall in mm, potential
+evaporation in mm, and discharge in l/s, which may be empty, nan or NA.
 """
 
 import csv
 import math
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -83,21 +84,25 @@ def synthetic_days(area: float) -> Any:
 def read_days(path: Path) -> Any:
     lines = path.read_text("utf-8-sig", errors="replace").splitlines()
     separator = max("\t;,", key="".join(lines[1:2]).__contains__)
-    days = []
-    for number, row in enumerate(csv.reader(lines[1:], delimiter=separator), start=2):
-        if not "".join(row).strip():
+    dates, days = [], []
+    for number, row in enumerate(csv.reader(lines, delimiter=separator), start=1):
+        is_header = number == 1 and not "".join(row).strip()[:1].isdigit()
+        if is_header or not "".join(row).strip():
             continue
         try:
-            _, rain, evaporation, discharge = row
-            days.append([float(rain), float(evaporation), float(discharge.strip() or "nan")])
-            is_sound = days[-1][0] >= 0 and math.isfinite(sum(days[-1][:2])) and not days[-1][2] < 0
-        except ValueError:
-            is_sound = False
-        if not is_sound:
+            date, rain, evaporation, discharge = map(str.strip, row)
+            dates.append(datetime.strptime(date, "%d.%m.%Y" if "." in date else "%Y-%m-%d"))
+            discharge = math.nan if discharge in ("", "NA") else float(discharge)
+            days.append([float(rain), float(evaporation), discharge])
+            if not all(0 <= each < math.inf for each in days[-1][: 3 - math.isnan(discharge)]):
+                raise ValueError("an amount is negative or unknown")
+            if (dates[-1] - dates[0]).days != len(dates) - 1:
+                raise ValueError("this is not the day after the last")
+        except ValueError as error:
             raise click.ClickException(
-                f"{path}, line {number}: expected a date, rainfall, evaporation and discharge, in "
-                f"UTF-8, with decimal points and no negative water; got {lines[number - 1]!a:.80}."
-            )
+                f"{path}, line {number}: expected a date, rainfall, evaporation and discharge, "
+                f"in UTF-8 with decimal points; got {lines[number - 1]!a:.80}: {error!s:.80}."
+            ) from None
     return np.array(days).reshape(-1, 3)
 
 
@@ -117,6 +122,8 @@ def plot(days: Any, simulated: Any, warm_up: int, output: Path) -> None:
 @click.option("--warm-up", default=366, type=click.IntRange(0), help="Days left out of the RMSE.")
 @click.option("--output", default="hydrograph.png", type=click.Path(path_type=Path))
 def main(file: Path | None, area: float, warm_up: int, output: Path) -> None:
+    if not output.parent.is_dir():
+        raise click.ClickException(f"--output: there is no folder {output.parent}.")
     days = read_days(file) if file else synthetic_days(area)
     if np.isnan(days[warm_up:, 2]).all():
         raise click.ClickException(f"No discharge is left after {warm_up} days; lower --warm-up.")

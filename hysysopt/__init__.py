@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hysysopt.core.result import Result, Solution
+    from hysysopt.csp.solver import CSPSolver
     from hysysopt.hysys.baselines import MicroGAOptimizer, RandomSearchOptimizer, SNSOptimizer
     from hysysopt.hysys.optimizer import HySySOptimizer
     from hysysopt.neighborhood.optimizer import NeighborhoodSearch
@@ -28,6 +29,7 @@ __all__ = [
     "QAP",
     "QUBO",
     "BinaryProblem",
+    "CSPSolver",
     "Cardinality",
     "ContinuousProblem",
     "HySySOptimizer",
@@ -51,6 +53,7 @@ __all__ = [
 # Imported on first use: scikit-learn and numba take seconds, which `--help` must not.
 _HOMES = {
     "BinaryProblem": "problems.binary",
+    "CSPSolver": "csp.solver",
     "Cardinality": "problems.constraints.declared",
     "ContinuousProblem": "problems.continuous",
     "HySySOptimizer": "hysys.optimizer",

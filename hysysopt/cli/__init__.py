@@ -1,13 +1,5 @@
 """The ``hysysopt`` command. Commands import the library only when run, so ``--help`` is quick."""
 
-import atexit
-import gc
-import io
-import signal
-import sys
-import warnings
-from typing import Any
-
 import click
 
 from hysysopt import __version__
@@ -16,7 +8,8 @@ from hysysopt.cli.convert import convert
 from hysysopt.cli.devices import devices
 from hysysopt.cli.generate import generate
 from hysysopt.cli.info import info
-from hysysopt.cli.searching import Terminated
+from hysysopt.cli.minizinc import minizinc_config
+from hysysopt.cli.running import Plain, prepare_process
 from hysysopt.cli.solve import solve
 from hysysopt.cli.study import study
 from hysysopt.cli.verify import verify
@@ -24,43 +17,16 @@ from hysysopt.cli.verify import verify
 __all__ = ["main"]
 
 
-class _Commands(click.Group):
-    """Shows the library's errors and warnings as single lines."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("default", UserWarning)
-                warnings.showwarning = _show_warning
-                return super().invoke(ctx)
-        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
-            raise
-        except KeyboardInterrupt as stop:
-            sys.exit(128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT))
-        except OSError as error:
-            where = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{where}{error.strerror or error}.") from None
-        except MemoryError as error:
-            message = f"There is not enough memory for this instance. {error}"
-            raise click.ClickException(message.strip()) from None
-        except (ValueError, RuntimeError) as error:
-            raise click.ClickException(str(error)) from None
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+class _Commands(Plain, click.Group):
+    """The group of all commands."""
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
     """Solve hard optimisation problems by hybrid systolic search, on the GPU or the CPU."""
-    # Collecting numba's objects on the way out would take half a second.
-    atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A label may have letters that the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_process()
 
 
-for _command in solve, generate, convert, info, catalogue, verify, study, devices:
+for _command in solve, generate, convert, info, catalogue, verify, study, devices, minizinc_config:
     main.add_command(_command)

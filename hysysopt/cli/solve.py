@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from hysysopt.cli import figures, methods, solutions
 from hysysopt.cli.cluster import on_cluster
+from hysysopt.cli.flatzinc import solve_flatzinc
 from hysysopt.cli.instances import STREAM, Source, check_distinct, reads_instance
 from hysysopt.cli.printing import aligned, solution_lines
 from hysysopt.cli.searching import check_search_options, interruptible, search_options
@@ -56,12 +58,16 @@ def solve(
     """Solve INSTANCE: a name such as G1, a file, or - for standard input.
 
     Without --time-limit or --max-evaluations, the search ends when it no longer gains.
+    A FlatZinc file (.fzn) is searched completely; fzn-hysysopt has more options for it.
     """
     check_search_options(parameters)
     if scheduler is not None and n_islands is None:
         raise ValueError("--scheduler needs --islands.")
     if checkpoint == STREAM:
         raise ValueError("--checkpoint must be a file.")
+    if Path(source.instance).suffix.lower() in (".fzn", ".mzn") or source.format == "flatzinc":
+        _solve_model(source, parameters)
+        return
     check_distinct([source], {"--output": output, "--plot": plot, "--checkpoint": checkpoint})
     if plot is not None:
         figures.check_plot(plot)
@@ -75,6 +81,19 @@ def solve(
 
     with interruptible(), on_cluster(scheduler):
         method._solve(problem, (), report, None if checkpoint is None else Path(checkpoint))
+
+
+def _solve_model(source: Source, parameters: dict[str, Any]) -> None:
+    from hysysopt.csp.problem import from_bytes
+
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(str(option.name)) != ParameterSource.DEFAULT
+        if is_given and option.name not in (*parameters, "instance", "format"):
+            raise ValueError(f"{option.opts[0]} does not apply to FlatZinc.")
+    with click.open_file(source.instance, "rb") as stream:
+        problem = from_bytes(stream.read(), Path(source.instance))
+    solve_flatzinc(problem, verbose=sys.stderr.isatty(), **parameters)
 
 
 def _method(name: str, problem: "Problem", n_islands: int | None, **parameters: Any) -> "Method":

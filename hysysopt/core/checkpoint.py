@@ -75,6 +75,7 @@ class Checkpoint:
             "history": snapshot.history,
             "n_infeasible_rows": snapshot.n_infeasible_rows,
             "row": snapshot.memory.row,
+            "ending": snapshot.memory.ending,
             "solutions": text(snapshot.solutions),
             "population": text(snapshot.memory.population),
         }
@@ -98,7 +99,8 @@ class Checkpoint:
             raise self._refusal(
                 f"is of another problem: its best value was {then}, and is now {now}"
             )
-        memory, counters = Memory(population, record["row"]), Counters(**record["counters"])
+        memory = Memory(population, record["row"], record.get("ending", ""))
+        counters = Counters(**record["counters"])
         return Snapshot(solutions, memory, counters, history, record["n_infeasible_rows"])
 
     def _whole_record(self) -> dict[str, Any]:

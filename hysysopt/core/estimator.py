@@ -14,7 +14,6 @@ from hysysopt.core.leaders import rank
 from hysysopt.core.method import Method
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Result, Solution
-from hysysopt.core.search import INTERRUPTIONS
 
 
 class Optimizer(Method, BaseEstimator):
@@ -56,7 +55,7 @@ class Optimizer(Method, BaseEstimator):
         try:
             for problem, start in zip(problems, starts, strict=True):
                 method._solve(problem, start, results.append, path)
-        except INTERRUPTIONS:
+        except self._interruptions:
             if results:
                 self._keep(problems[: len(results)], results)
             raise
@@ -97,9 +96,11 @@ class Optimizer(Method, BaseEstimator):
     def _starts(self, problems: list[Problem], initial: Any) -> list[list[NDArray[Any]]]:
         """Return the checked solutions that each problem starts from."""
         if isinstance(initial, Solution):
-            initial = initial.x
+            initial = self._point_of(initial)
         elif isinstance(initial, list | tuple):
-            initial = [each.x if isinstance(each, Solution) else each for each in initial]
+            initial = [
+                self._point_of(each) if isinstance(each, Solution) else each for each in initial
+            ]
         starts = [[] if initial is None else [*p.as_stack(initial, "initial")] for p in problems]
         if self.warm_start and hasattr(self, "results_"):
             if [each.labels for each in problems] != [each.labels for each in self._problems]:
@@ -107,9 +108,16 @@ class Optimizer(Method, BaseEstimator):
                     "warm_start=True needs as many problems as the last fit had, with the same "
                     "variables; set warm_start=False for others."
                 )
-            for start, result in zip(starts, self.results_, strict=True):
-                start += [solution.x for solution in result.solutions]
+            for problem, start, result in zip(problems, starts, self.results_, strict=True):
+                start += [each.x for each in result.solutions if self._may_start(problem, each.x)]
         return starts
+
+    def _point_of(self, solution: Solution) -> Any:
+        return solution.x
+
+    def _may_start(self, problem: Any, x: NDArray[Any]) -> bool:
+        """Return whether a solution of the last fit can be used for this problem."""
+        return True
 
     def _keep(self, problems: list[Problem], results: list[Result]) -> None:
         self.results_ = results

@@ -2,14 +2,17 @@
 
 import math
 from bisect import insort
+from typing import Any
 
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Solution
 from hysysopt.core.search import Candidate
 
 
-def rank(solution: Solution | Candidate, sense: str) -> tuple[float, float]:
+def rank(solution: Solution | Candidate | None, sense: str) -> tuple[float, float]:
     """Return a key that sorts better solutions first: by violation, then by value."""
+    if solution is None:
+        return math.inf, math.inf
     violation = solution._violation if isinstance(solution, Solution) else solution.violation
     if not math.isfinite(solution.value):
         return violation, math.inf
@@ -27,6 +30,11 @@ class Leaders:
         self._problem = problem
         self._size = size
         self._identities: set[bytes] = set()
+
+    @property
+    def best(self) -> Any:
+        """A Solution, or None while a complete search has found none."""
+        return self.solutions[0] if self.solutions else None
 
     def offer(self, candidate: Candidate) -> bool:
         """Keep a candidate if it belongs here, and return whether it is a new best."""

@@ -42,6 +42,7 @@ class Method(ABC):
     callback: Callable[[Result], Any] | None
 
     _solves: ClassVar[type] = Problem
+    _interruptions: ClassVar[tuple[type[BaseException], ...]] = INTERRUPTIONS
     _allowed: ClassVar[dict[str, checks.Allowed]] = {
         "time_limit": checks.POSITIVE | checks.NONE,
         "max_evaluations": checks.whole(1) | checks.NONE,
@@ -87,6 +88,9 @@ class Method(ABC):
                 "from hysysopt."
             )
 
+    def _n_kept(self) -> int:
+        return int(self.n_best)
+
     def _limits(self) -> Limits:
         def count(value: Any) -> int:
             return UNLIMITED if value in (None, "auto") else min(int(value), UNLIMITED)
@@ -121,14 +125,14 @@ class Method(ABC):
                 stacklevel=3,
             )
         rng = generator_for(self.random_state, problem.replicate, counters.n_rounds)
-        reporting = Reporting(int(self.n_best), bool(self.verbose), self.callback, file)
+        reporting = Reporting(self._n_kept(), bool(self.verbose), self.callback, file)
         with self._searching(problem, limits.for_sizing(counters), clock, rng) as search:
             run = Run(problem, search, limits, reporting, clock)
             run.start_from(start, saved)
             try:
                 run.drive()
                 search.close()
-            except INTERRUPTIONS:
+            except self._interruptions:
                 if run.leaders.solutions:
                     run.stop_reason = "interrupted"
                     keep(run.result())
@@ -136,7 +140,7 @@ class Method(ABC):
             finally:
                 run.save()
         keep(run.result())
-        if not (best := run.leaders.solutions[0]).feasible:
+        if (best := run.leaders.best) and not best.feasible:
             cure = " With a time_limit it would search on." * (run.stop_reason == "patience")
             warnings.warn(
                 f"No feasible solution of {problem!r} was found; the best one has feasible=False, "

@@ -5,6 +5,7 @@ import math
 from tqdm import tqdm
 
 from hysysopt.core.limits import Counters, Limits
+from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED
 
 
@@ -24,11 +25,11 @@ class Progress:
             bar_format="{percentage:3.0f}%|{bar:20}| {desc}" if bounded else "{desc}",
         )
 
-    def show(self, counters: Counters, best: float) -> None:
+    def show(self, counters: Counters, best: Solution | None) -> None:
         """Bring the line up to date. tqdm limits how often it is drawn."""
+        found = f"best {best.value:.15g}" if best else "no solution"
         self._line.set_description_str(
-            f"best {best:.15g} after {counters.seconds:.1f} s, "
-            f"{counters.n_evaluations:.3g} evaluations",
+            f"{found} after {counters.seconds:.1f} s, {counters.n_evaluations:.3g} evaluations",
             refresh=False,
         )
         done = max(

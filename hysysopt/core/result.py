@@ -85,6 +85,7 @@ class Result:
     Parameters
     ----------
     best : Solution
+        None only where `CSPSolver` has found no solution.
     solutions : list of Solution, default ``[best]``
         The ``n_best`` best distinct solutions met, best first.
     stop_reason : str or None
@@ -107,6 +108,10 @@ class Result:
         value. Thinned to at most 2,000 rows.
     evaluations : structured array or None
         Every point evaluated, if `SCEOptimizer` was asked to keep them.
+    complete : bool
+        Whether `CSPSolver` searched the whole tree.
+    n_solutions : int or None
+        How many solutions `CSPSolver` found.
     """
 
     best: Solution
@@ -122,14 +127,20 @@ class Result:
     )
     trace: NDArray[np.void] = field(default_factory=lambda: np.empty(0, TRACE), repr=False)
     evaluations: NDArray[np.void] | None = field(default=None, repr=False, kw_only=True)
+    complete: bool = field(default=False, repr=False, kw_only=True)
+    n_solutions: int | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        self.solutions = list(self.solutions) or [self.best]
+        self.solutions = list(self.solutions) or [self.best] * (self.best is not None)
         # The first rows of the history may be infeasible, and their values then mean little.
-        self._n_infeasible_rows = 0 if self.best.feasible else len(self.history)
+        self._n_infeasible_rows = 0 if self._is_feasible else len(self.history)
+
+    @property
+    def _is_feasible(self) -> bool:
+        return self.best is not None and self.best.feasible
 
     def _gains(self) -> list[Gain]:
         """Return the feasible improvements. Without a history, the best counts as found last."""
         rows = self.history[self._n_infeasible_rows :][list(Gain._fields)].tolist()
-        last = [(self.seconds, self.n_evaluations, self.best.value)] if self.best.feasible else []
+        last = [(self.seconds, self.n_evaluations, self.best.value)] if self._is_feasible else []
         return [Gain(*row) for row in rows or last]

@@ -86,13 +86,13 @@ class Run:
                 if checkpoint and checkpoint.is_due and not self.stop_reason:
                     self.save()
                 if progress:
-                    progress.show(self._counters, self.leaders.solutions[0].value)
+                    progress.show(self._counters, self.leaders.best)
                 if callback is not None and callback(self.result()):
                     self.stop_reason = self.stop_reason or "callback"
 
     def result(self) -> Result:
         """Return the outcome so far."""
-        best = self.leaders.solutions[0]
+        best = self.leaders.best
         result = Result(
             best=best,
             solutions=self.leaders.solutions,
@@ -102,7 +102,7 @@ class Run:
             compile_seconds=self._clock.compile_seconds,
             device=self._search.device,
             timings=dict(self._timings),
-            history=np.array(self._history, history_dtype(type(best.value))),
+            history=np.array(self._history, history_dtype(type(best.value) if best else int)),
             trace=np.array(self._trace, TRACE),
             **self._search.findings,
         )
@@ -173,8 +173,9 @@ class Run:
             self._trace = [row for row in self._trace if row[0] % self._trace_stride == 0]
 
     def _limit_met(self) -> str | None:
-        if self._limits.on_target(self.leaders.solutions[0], self._problem.sense):
+        best = self.leaders.best
+        if best and self._limits.on_target(best, self._problem.sense):
             return "target"
-        if self.leaders.all_optimal():
+        if best and self.leaders.all_optimal():
             return "optimal"
         return self._search.stop_reason or self._limits.spent(self._counters)

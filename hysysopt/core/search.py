@@ -67,6 +67,8 @@ class Memory(NamedTuple):
     """Best first. Those beyond a search's own number of members become their mates."""
     row: int = 0
     """The number of the longest row that was finished."""
+    ending: str = ""
+    """If a rule of the search's own has ended it: that `stop_reason`, a space, and its settings."""
 
     def led_by(self, x: NDArray[Any]) -> "Memory":
         """Return it with a solution among the members, if need be in place of the last."""
@@ -104,7 +106,10 @@ class Search(Protocol):
         """Take a stack of solutions to start from, best first."""
 
     def step(self, allowance: Allowance, leaders: Sequence[Solution]) -> Step:
-        """Run one short round, given the run's best solutions. The first must find a solution."""
+        """Run one short round, given the run's best solutions.
+
+        The first must find a solution, unless the problem may have none.
+        """
 
     def elite(self) -> Iterable[Candidate]:
         """Return the best solutions of the last round."""

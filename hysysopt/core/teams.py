@@ -53,6 +53,34 @@ def add_to(vector: Any, index: Any, amount: Any) -> None:
 
 
 @inline
+def fetch_add(cells: Any, index: Any, amount: int) -> int:
+    """Add to an int32 that other lanes may change at the same time, and return its old value."""
+    old = cells[index]
+    cells[index] = old + amount
+    return old
+
+
+@inline
+def fetch_or(cells: Any, index: Any, bits: int) -> int:
+    """Set bits of such a cell, and return its old value."""
+    old = cells[index]
+    cells[index] = old | bits
+    return old
+
+
+@inline
+def and_into(cells: Any, index: Any, bits: int) -> None:
+    """Keep only these bits of such a cell."""
+    cells[index] &= bits
+
+
+@inline
+def max_into(cells: Any, index: Any, value: int) -> None:
+    """Raise such a cell to a value, unless it is higher."""
+    cells[index] = max(cells[index], value)
+
+
+@inline
 def least_in_team(first: Any, second: Any, third: int) -> tuple[Any, Any, int]:
     """Meet, and give the lead the least of the lanes' triples. They must meet before the next."""
     return first, second, third

@@ -1,13 +1,13 @@
-"""The functions of `teams`, for a block of whole warps."""
+"""The functions of `teams` and `words`, for a block of whole warps."""
 
 from collections.abc import Callable
 from typing import Any
 
 from numba import cuda
 from numba.cuda.extending import overload
-from numpy import int64
+from numpy import int32, int64, uint32
 
-from hysysopt.core import teams
+from hysysopt.core import teams, words
 from hysysopt.core.compiling import signed
 from hysysopt.core.teams import LARGEST_TEAM, WARP, precedes
 
@@ -55,6 +55,41 @@ def _add_to(vector: Any, index: Any, amount: Any) -> _Function:
         cuda.atomic.add(vector, index, number(amount))
 
     return without_waiting
+
+
+@overload(teams.fetch_add, target="cuda")
+def _fetch_add(cells, index, amount):  # type: ignore[no-untyped-def]
+    return lambda cells, index, amount: cuda.atomic.add(cells, index, int32(amount))
+
+
+@overload(teams.fetch_or, target="cuda")
+def _fetch_or(cells, index, bits):  # type: ignore[no-untyped-def]
+    return lambda cells, index, bits: cuda.atomic.or_(cells, index, int32(bits))
+
+
+@overload(teams.and_into, target="cuda")
+def _and_into(cells, index, bits):  # type: ignore[no-untyped-def]
+    return lambda cells, index, bits: cuda.atomic.and_(cells, index, int32(bits))
+
+
+@overload(teams.max_into, target="cuda")
+def _max_into(cells, index, value):  # type: ignore[no-untyped-def]
+    return lambda cells, index, value: cuda.atomic.max(cells, index, int32(value))
+
+
+@overload(words.lowest_one, target="cuda")
+def _lowest_one(word):  # type: ignore[no-untyped-def]
+    return lambda word: int64(cuda.ffs(uint32(word))) - 1
+
+
+@overload(words.highest_one, target="cuda")
+def _highest_one(word):  # type: ignore[no-untyped-def]
+    return lambda word: 31 - int64(cuda.clz(uint32(word)))
+
+
+@overload(words.count_ones, target="cuda")
+def _count_ones(word):  # type: ignore[no-untyped-def]
+    return lambda word: int64(cuda.popc(uint32(word)))
 
 
 @overload(teams.least_in_team, target="cuda")

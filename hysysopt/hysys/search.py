@@ -62,7 +62,7 @@ class HySySSearch(Search):
         return Memory(np.vstack([population, *finds]), self._mesh.longest_row)
 
     def recall(self, memory: Memory) -> None:
-        self._first_members, self._mesh.longest_row = memory
+        self._first_members, self._mesh.longest_row = memory.population, memory.row
         self._micro_ga.recall(pack(memory.population))
 
     def inject(self, x: NDArray[Any]) -> None:

@@ -73,7 +73,7 @@ class IslandSearch(Search):
 
     @property
     def memory(self) -> Memory:
-        populations, rows = zip(*self._memories, strict=True)
+        populations, rows, _ = zip(*self._memories, strict=True)
         return Memory(np.concatenate(populations), max(rows))
 
     def recall(self, memory: Memory) -> None:
@@ -128,7 +128,7 @@ class IslandSearch(Search):
             share = (
                 (evaluations - island - 1) // n_islands + 1 if allowance.has_budget else UNLIMITED
             )
-            population, row = self._pooled(island, leaders)
+            population, row, _ = self._pooled(island, leaders)
             yield Epoch(
                 island=island,
                 key=self._key,

@@ -110,8 +110,16 @@ class ContinuousProblem(UsersProblem):
 
     def _in_order(self, x: Any, name: str) -> Any:
         """Return values by name as a list, and a table's columns in the order of the bounds."""
-        if is_instance(x, "pandas", "DataFrame") and {*self.labels} <= {*x.columns}:
-            return x[list(self.labels)]
+        is_named = isinstance(self.labels[0], str)
+        if is_instance(x, "pandas", "DataFrame") and any(isinstance(c, str) for c in x.columns):
+            columns = self.labels if is_named else [f"x{i}" for i in self.labels]
+            for missing in {*columns} - {*x.columns}:
+                raise ValueError(
+                    f"{name} must have a column for each parameter; {missing!r} is missing."
+                )
+            return x[list(columns)]
+        if is_instance(x, "pandas", "Series") and is_named and isinstance(x.index[0], str):
+            x = {label: x[label] for label in self.labels if label in x}
         if isinstance(x, list | tuple) and x and isinstance(x[0], Mapping):
             return [self._in_order(each, name) for each in x]
         if not isinstance(x, Mapping):

@@ -73,7 +73,10 @@ class Plan(NamedTuple):
     """The cost is the value times this."""
     n_steps: int
     is_sampling: bool
-    """Before the first shuffle, a step is one point of the first population."""
+    """Before the first shuffle, a step is one point of the first population.
+
+    If there are more than 2n + 1, the first are starting points that are only evaluated.
+    """
 
 
 class Work(NamedTuple):
@@ -136,6 +139,8 @@ def accept(work: Work, k: int, value: float) -> None:
             state.stage += 1
             return
         _rerank(work, k, row, cost)
+    elif state.n_steps < plan.n_steps - (2 * plan.n_free + 1):
+        cost = math.inf
     for j in range(population.points.shape[1]):
         population.points[row, j] = complexes.trials[k, slot, j]
     population.costs[row] = cost

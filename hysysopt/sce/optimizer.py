@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.devices import Device
 from hysysopt.core.estimator import Optimizer
 from hysysopt.core.limits import Limits
 from hysysopt.core.method import DeviceMethod
-from hysysopt.core.result import Result
+from hysysopt.core.result import Result, Solution
 from hysysopt.core.search import Search
 from hysysopt.core.streams import RandomState
 from hysysopt.problems.continuous import ContinuousProblem
@@ -60,6 +61,8 @@ class SCEOptimizer(DeviceMethod, Optimizer):
 
     _solves = ContinuousProblem
     _suits_islands = False
+    # A model may crash after hours of runs.
+    _interruptions = KeyboardInterrupt, Exception
     _allowed: ClassVar[dict[str, checks.Allowed]] = DeviceMethod._allowed | {
         "n_complexes": checks.whole(1, 1_000_000) | checks.AUTO,
         "kstop": checks.whole(1, 1_000_000),
@@ -100,6 +103,12 @@ class SCEOptimizer(DeviceMethod, Optimizer):
                 f"n_complexes={self.n_complexes!r} makes a population of {n_numbers:,} numbers for "
                 f"{problem!r}; at most {_MOST_NUMBERS:,} are allowed."
             )
+
+    def _point_of(self, solution: Solution) -> Any:
+        return solution.decoded or solution.x
+
+    def _may_start(self, problem: Any, x: NDArray[Any]) -> bool:
+        return bool(((problem.bounds[:, 0] <= x) & (x <= problem.bounds[:, 1])).all())
 
     def _n_complexes_for(self, problem: ContinuousProblem) -> int:
         if not (n_free := n_free_parameters(problem)):

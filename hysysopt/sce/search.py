@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hysysopt.core.describing import described
 from hysysopt.core.devices import Device
 from hysysopt.core.limits import Limits
 from hysysopt.core.pace import ROUND_SECONDS, Pace
@@ -71,11 +72,13 @@ class ComplexSearch(Search):
         self._plan = Plan(count, n_free, sign, self._n_members, is_sampling=True)
         self._keys = rng.integers(1 << 32, size=count)
         self._convergence = Convergence(settings.thresholds, np.ptp(problem.bounds, axis=1))
+        self._ending_settings = described([count, *settings.thresholds])
         self._log = Evaluations(problem.labels) if settings.keep_evaluations else None
         self._starts, self._n_steps = np.empty((0, problem.n_variables)), np.zeros(count, np.int64)
         self._budget, self._ceiling = limits.max_evaluations, 1
         self._pace: Pace | None = None
-        self._n_shuffles, self._best_cost, self._is_lost = 0, math.inf, False
+        self._n_shuffles, self._best_evolved = 0, math.inf
+        self._has_value = self._is_lost = False
         self._finds = Trials(self._starts, np.empty(0), np.empty(0, np.int64))
         n_shuffles = max(_PATIENT_SHUFFLES, settings.thresholds.kstop + 1)
         self.patience = n_shuffles * count * _MOST_TRIALS_A_STEP * self._n_members
@@ -91,12 +94,13 @@ class ComplexSearch(Search):
             return Memory(self._starts)
         population, count = self._on_device[0], self._plan.n_complexes * self._n_members
         points, order = map(self._device.download, (population.points, population.order))
-        return Memory(points[order[:count]])
+        ending = f"{self.stop_reason} {self._ending_settings}" if self.stop_reason else ""
+        return Memory(points[order[:count]], ending=ending)
 
     def recall(self, memory: Memory) -> None:
-        self._starts = np.array(memory.population)
-        depth = -(-len(self._starts) // self._plan.n_complexes)
-        self._plan = self._plan._replace(n_steps=max(depth, self._n_members))
+        self._starts = np.array(memory.population[: self._plan.n_complexes * self._n_members])
+        rule, _, settings = memory.ending.partition(" ")
+        self.stop_reason = rule if settings == self._ending_settings else None
 
     def inject(self, x: NDArray[Any]) -> None:
         if len(x) > self._budget:
@@ -104,7 +108,11 @@ class ComplexSearch(Search):
                 f"max_evaluations={self._budget} is too few for the {len(x)} starting points, "
                 "each of which is evaluated."
             )
-        self.recall(Memory(x))
+        # Starts may all lie in one plane, which no step leaves, so half of the points stay random.
+        count = self._plan.n_complexes
+        n_steps = max(-(-(len(x) - (count * self._n_members + 1) // 2) // count), 0)
+        self._starts = np.roll(x, n_steps * count, axis=0)
+        self._plan = self._plan._replace(n_steps=self._n_members + n_steps)
 
     def step(self, allowance: Allowance, leaders: Sequence[Solution]) -> Step:
         device, started = self._device, self._device.clock()
@@ -121,7 +129,12 @@ class ComplexSearch(Search):
         n_evaluations = int(states["n_trials"].sum())
         self._n_steps[turns[:, 0]] = states["n_steps"]
         self._take_finds(turns[:, 0], states)
-        self._is_lost = self._best_cost == math.inf and not (leaders and leaders[0].feasible)
+        best_cost = float(states["best_cost"].min())
+        self._has_value |= best_cost < math.inf
+        self._is_lost = not (self._has_value or (leaders and leaders[0].feasible))
+        # A good starting point would hide the gains of the population that catches up with it.
+        if not self._plan.is_sampling:
+            self._best_evolved = min(self._best_evolved, best_cost)
         evolved = device.clock()
         self._pace = self._pace or Pace((evolved - started) / n_evaluations)
         self._pace.record(n_evaluations, evolved - started)
@@ -197,7 +210,6 @@ class ComplexSearch(Search):
         """Fetch the round's best point, or all of them where more than the best is wanted."""
         download, complexes = self._device.download, self._on_device[1]
         best = states["best_cost"].argmin()
-        self._best_cost = min(self._best_cost, float(states["best_cost"][best]))
         if self._log is None and self._settings.n_best == 1:
             k, slot = int(numbers[best]), int(states["best_trial"][best])
             place = k, slice(slot, slot + 1)
@@ -216,7 +228,7 @@ class ComplexSearch(Search):
         ranges = shuffle(*self._on_device, self._plan, self._device)
         self._n_steps[:] = 0
         self._n_shuffles += 1
-        self.stop_reason = self._convergence.rule_met(self._best_cost, ranges)
+        self.stop_reason = self._convergence.rule_met(self._best_evolved, ranges)
 
     def _summaries(self, best_costs: NDArray[np.float64]) -> list[Summary]:
         costs, sign = best_costs[best_costs < math.inf], self._plan.sign

@@ -76,6 +76,8 @@ def test_points_go_by_name():
         ({"b": 1}, "'a' is missing"),
         ({"a": 2, "b": 1, "c": 0}, "'c' is not a parameter"),
         (["0", "2"], "only real numbers"),
+        (pd.DataFrame([{"B": 0, "a": 2}]), "'b' is missing"),
+        (pd.Series({"B": 0, "a": 2}), "'b' is missing"),
         ([0], "must be 2 numbers"),
     ],
 )

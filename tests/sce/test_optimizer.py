@@ -176,6 +176,36 @@ def test_starting_points_are_the_first_evaluations(n_starts):
     assert fitted(problem_of(), starts).best.x.tolist() == [1, 0.1, 0.7, 2]
 
 
+def test_a_good_start_is_no_reason_to_stop():
+    problem = make_griewank(10)
+    start = fitted(problem, max_evaluations=5000).best
+    assert fitted(problem, start).best.value < 1e-4 < start.value
+
+
+def test_starts_in_one_plane_do_not_hold_the_search_there():
+    flat = ContinuousProblem(bowl, BOUNDS | {"c": (1, 1)}, data=(1.0, 9.0, 0.0))
+    starts = pd.DataFrame(fitted(flat).evaluations[::-1])
+    assert fitted(problem_of(), starts).best.decoded["c"] == pytest.approx(2, abs=0.01)
+
+
+def test_a_solution_starts_another_problem_by_name_and_within_its_bounds():
+    def problem(**bounds):
+        return ContinuousProblem(lambda x, data: x[0] - x[1], bounds, compiled=False)
+
+    optimizer = SCEOptimizer(warm_start=True, random_state=0).fit(problem(a=(0, 1), b=(0, 1)))
+    swapped = fitted(problem(b=(0, 1), a=(0, 1)), optimizer.best_, max_evaluations=1)
+    assert swapped.best.decoded == optimizer.best_.decoded
+    narrower = optimizer.fit(problem(a=(0.5, 1), b=(0, 1)))
+    assert narrower.best_.value == pytest.approx(-0.5, abs=1e-3)
+
+
+def test_a_converged_checkpoint_goes_on_only_under_other_rules(tmp_path):
+    first, again = (fitted(problem_of(), checkpoint=tmp_path / "run.json") for _ in range(2))
+    assert (again.n_evaluations, again.stop_reason) == (first.n_evaluations, "pcento")
+    stricter = fitted(problem_of(), checkpoint=tmp_path / "run.json", pcento=1e-9)
+    assert stricter.n_evaluations > first.n_evaluations
+
+
 def test_starting_points_beyond_the_budget_are_refused():
     with pytest.raises(ValueError, match="too few for the 3 starting points"):
         fitted(problem_of(), [[1, 0.1, 0.7, 2]] * 3, max_evaluations=2)
@@ -197,15 +227,16 @@ def test_a_checkpoint_holds_the_population(device, tmp_path, first_budget):
         fitted(other, **options)
 
 
-def test_an_interruption_keeps_the_best_and_the_evaluations():
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+def test_an_interruption_keeps_the_best_and_the_evaluations(error):
     def objective(x, calls):
         if len(calls) == 100:
-            raise KeyboardInterrupt
+            raise error
         calls.append(x)
         return x.sum()
 
     optimizer = SCEOptimizer(n_threads=1, keep_evaluations=True)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(error):
         optimizer.fit(ContinuousProblem(objective, BOUNDS, data=[], compiled=False))
     result = optimizer.result_
     assert 92 < result.n_evaluations == len(result.evaluations) <= 100
@@ -331,11 +362,15 @@ def test_hymod_agrees_with_spotpy_and_is_calibrated(public_data, device):
 
 
 @pytest.mark.parametrize(
-    "text", ["d,p,e,q\n1,2,3,4\n2,0,1,\n", "\ufeffd;p;e;q\r\n1,1;2;3;4\r\n\r\n2,1; 0;1;nan\r\n;;;"]
+    "text",
+    [
+        "2012-01-31,2,3,4\n2012-02-01,0,1,\n",
+        "\ufeffday;p;e;q\r\n31.01.2012;2;3;4\r\n\r\n01.02.2012; 0;1;NA\r\n;;;",
+    ],
 )
 def test_the_example_reads_days_as_people_save_them(saved, text):
     read_days = runpy.run_path(str(EXAMPLE))["read_days"]
     np.testing.assert_equal(read_days(saved(text)), [[2, 3, 4], [0, 1, np.nan]])
-    for line in "1;2,5;3;4", "1;2;3;-999", "1;nan;3;4", "1;2;3":
-        with pytest.raises(Exception, match="line 2: expected a date"):
-            read_days(saved(f"d;p;e;q\n{line}"))
+    for line in "02;2,5;3;4", "02;2;3;-999", "02;2;-999;4", "02;nan;3;4", "02;2;3", "03;2;3;4":
+        with pytest.raises(Exception, match="line 3: expected a date"):
+            read_days(saved(f"day;p;e;q\n2012-01-01;1;1;1\n2012-01-{line}"))

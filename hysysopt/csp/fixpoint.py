@@ -1,0 +1,175 @@
+"""Propagation, in waves: a team runs all the waiting propagators of one group side by side.
+
+A group is one kind of propagator, so the lanes of a warp take the same path. The cheapest group
+that has any waiting goes first.
+"""
+
+from numpy import uint64
+
+from hysysopt.core.compiling import inline
+from hysysopt.core.teams import and_into, fetch_add, fetch_or, lane, meet, n_lanes, own_items
+from hysysopt.csp.network import Event, Kind
+from hysysopt.csp.propagators.arithmetic import maximum, power, product
+from hysysopt.csp.propagators.linear import linear, support
+from hysysopt.csp.propagators.logic import clause, element, equality, exclusion, member
+from hysysopt.csp.propagators.row import Row, row_of
+from hysysopt.csp.store import (
+    BOUND_MOVED,
+    CULPRIT,
+    N_TOUCHED,
+    NO_WORDS,
+    QUEUE_ENDS,
+    VARIABLE_SIZE,
+    VICTIM,
+    WATCHERS,
+    Store,
+    bounds,
+    cell,
+    fail,
+    last_value,
+    next_value,
+    put,
+    read,
+    words_of,
+)
+
+KIND, QUEUE, WORK, GROUP_SIZE = range(4)
+"""The code of a group: its kind, the first cell of its queue, and the work of a propagator."""
+GROUP_BITS = 5
+"""A watcher is the number of a propagator, and below that the number of its group."""
+FAILED, AT_FIXPOINT = -1, -2
+_WAVE_WORK, _VARIABLE_WORK = 8, 6
+_HEAVIEST = 2**20
+# numba would compare an enum by its type as well.
+_EXCLUSION, _CLAUSE, _EQUALITY, _MEMBER, _AT_MOST, _SUM, _MAXIMUM, _PRODUCT, _POWER, _ELEMENT, _ = (
+    map(int, Kind)
+)
+_FIXED, _BOUNDS, _VALUES = map(int, Event)
+
+
+@inline
+def wave(store: Store) -> int:
+    """Run one wave, and return a measure of its work, or FAILED or AT_FIXPOINT.
+
+    The lanes must have met before, and have met when it returns.
+    """
+    n_touched = cell(store, N_TOUCHED)
+    for place in own_items(n_touched):
+        settle(store, cell(store, store.layout.touched + place))
+    meet()
+    has_failed, group, at, first, end = cell(store, VICTIM), -1, 0, 0, 0
+    while first == end and group + 1 < store.layout.n_groups:
+        group += 1
+        at = store.layout.groups + GROUP_SIZE * group
+        first, end = read(store, at + QUEUE), cell(store, QUEUE_ENDS + group)
+    put(store, N_TOUCHED, 0)
+    meet()
+    if has_failed or first == end:
+        return FAILED if has_failed else AT_FIXPOINT
+    put(store, QUEUE_ENDS + group, first)
+    _run_group(store, read(store, at + KIND), first, end)
+    meet()
+    shared = _VARIABLE_WORK * n_touched + read(store, at + WORK) * (end - first)
+    return _WAVE_WORK + shared // min(n_lanes(), 4)
+
+
+@inline
+def settle(store: Store, variable: int) -> None:
+    """Move the bounds of a changed variable off its holes, and wake its watchers."""
+    layout, x = store.layout, 2 * variable
+    has_moved = cell(store, layout.events + variable) >= BOUND_MOVED
+    put(store, layout.events + variable, 0)
+    if cell(store, VICTIM):
+        return
+    low, high = bounds(store, x)
+    if words_of(store, x) != NO_WORDS:
+        least, most = next_value(store, x, low), last_value(store, x)
+        has_moved, low, high = has_moved or most - least < high - low, least, most
+        if low > high:
+            fail(store, x)
+            return
+        put(store, x, low)
+        put(store, x ^ 1, -high)
+    if low > high:
+        fail(store, x)
+        return
+    starts = VARIABLE_SIZE * variable + WATCHERS
+    event = _FIXED if low == high else _BOUNDS if has_moved else _VALUES
+    for place in range(read(store, starts + event), read(store, starts + _VALUES + 1)):
+        watcher = read(store, place)
+        propagator, group = watcher >> GROUP_BITS, watcher & (1 << GROUP_BITS) - 1
+        at, bit = layout.asleep + (propagator >> 5), 1 << (propagator & 31)
+        if not (cell(store, at) & bit or fetch_or(store.cells, uint64(at), bit) & bit):
+            put(store, fetch_add(store.cells, uint64(QUEUE_ENDS + group), 1), propagator)
+
+
+@inline
+def blame(store: Store) -> None:
+    """Add to the weights of the variables of a failure, for ``dom_w_deg``."""
+    culprit = cell(store, CULPRIT)
+    if lane() == 0:
+        _add_weight(store, cell(store, VICTIM))
+    if culprit < 0:
+        return
+    row = row_of(store, culprit)
+    if lane() == 0:
+        _add_weight(store, row.subject)
+        _add_weight(store, row.other)
+    # The exclusions come first. Only two of their variables are to blame.
+    groups = store.layout.groups
+    n_first = read(store, groups + GROUP_SIZE + QUEUE) - read(store, groups + QUEUE)
+    if culprit >= n_first or read(store, groups + KIND) != _EXCLUSION:
+        for place in own_items((row.end - row.first) >> 1):
+            _add_weight(store, read(store, row.first + 2 * place))
+
+
+@inline
+def empty_queues(store: Store) -> None:
+    """Forget a failure. The lanes must meet before and after."""
+    put(store, VICTIM, 0)
+    for group in own_items(store.layout.n_groups):
+        put(
+            store, QUEUE_ENDS + group, read(store, store.layout.groups + GROUP_SIZE * group + QUEUE)
+        )
+
+
+@inline
+def _add_weight(store: Store, view: int) -> None:
+    at = store.layout.weights + (view >> 1)
+    if view >= store.layout.saved and cell(store, at) < _HEAVIEST:
+        fetch_add(store.cells, uint64(at), 1)
+
+
+@inline
+def _run_group(store: Store, kind: int, first: int, end: int) -> None:
+    is_shared = kind == _EXCLUSION
+    place, stride = (first, 1) if is_shared else (first + lane(), n_lanes())
+    while place < end and not cell(store, VICTIM):
+        propagator = cell(store, place)
+        own = Store(store.cells, store.code, store.layout, propagator)
+        row = row_of(store, propagator)
+        if not (exclusion(own, row) if is_shared else _run(own, kind, row)):
+            at = store.layout.asleep + (propagator >> 5)
+            and_into(store.cells, uint64(at), ~(1 << (propagator & 31)))
+        place += stride
+
+
+@inline
+def _run(store: Store, kind: int, row: Row) -> bool:
+    if kind == _AT_MOST or kind == _SUM:  # noqa: SIM109
+        return linear(store, row, kind == _SUM)
+    if kind == _CLAUSE:
+        return clause(store, row)
+    if kind == _EQUALITY:
+        return equality(store, row)
+    if kind == _ELEMENT:
+        return element(store, row)
+    if kind == _MAXIMUM:
+        return maximum(store, row)
+    if kind == _MEMBER:
+        return member(store, row)
+    if kind == _PRODUCT:
+        return product(store, row)
+    if kind == _POWER:
+        return power(store, row)
+    return support(store, row)

@@ -1,0 +1,1 @@
+"""FlatZinc: its syntax, the meaning of its builtins, and its output."""

@@ -1,0 +1,74 @@
+"""Judging solutions by the model as it was written."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.csp.flatzinc.builtins import BUILTINS, Arrays
+from hysysopt.csp.flatzinc.model import Constraint, Model
+
+_NUMBERS_AT_ONCE = 1 << 21
+
+
+class Checker:
+    """Counts the domains and constraints that solutions break."""
+
+    def __init__(self, model: Model) -> None:
+        self._constants = np.array(model.constants[::-1], np.int64)
+        by_name: defaultdict[str, list[Constraint]] = defaultdict(list)
+        for constraint in model.constraints:
+            by_name[constraint.name].append(constraint)
+        hulls = []
+        for term, domain in enumerate(model.domains):
+            is_interval = domain is not None and len(domain.ranges) == 1
+            hulls.append(domain.ranges[0] if domain and is_interval else (-np.inf, np.inf))
+            if domain is not None and not is_interval:
+                by_name["set_in"].append(Constraint("set_in", (term, domain), 0))
+        self._lows, self._highs = np.array(hulls, np.float64).reshape(-1, 2).T
+        self._groups = [(BUILTINS[name], list(_columns(each))) for name, each in by_name.items()]
+        arrays = [each for _, columns in self._groups for each in columns if type(each) is Arrays]
+        width = len(hulls) + len(model.constraints) + sum(each.values.size for each in arrays)
+        self._batch = max(_NUMBERS_AT_ONCE // (width + len(self._constants) + 1), 1)
+
+    def by_term(self, stack: NDArray[Any]) -> NDArray[np.int64]:
+        """Return solutions with the constants after them, so that a term is a column."""
+        return np.hstack(
+            [stack, np.broadcast_to(self._constants, (len(stack), len(self._constants)))]
+        )
+
+    def n_broken(self, stack: NDArray[Any]) -> NDArray[np.int64]:
+        counts = ((stack < self._lows) | (stack > self._highs)).sum(axis=1)
+        for first in range(0, len(stack), self._batch):
+            values = self.by_term(stack[first : first + self._batch])
+            for (signature, holds), columns in self._groups:
+                arguments = (
+                    _filled(*each, values) for each in zip(signature, columns, strict=True)
+                )
+                counts[first : first + self._batch] += (~holds(*arguments)).sum(axis=1)
+        return counts
+
+
+def _columns(constraints: list[Constraint]) -> Iterator[Any]:
+    """Yield each argument of constraints of one name, for all of them together."""
+    signature = BUILTINS[constraints[0].name].signature
+    columns = zip(*(each.arguments for each in constraints), strict=True)
+    for kind, column in zip(signature, columns, strict=True):
+        if kind.islower():
+            yield column if kind == "s" else np.array(column, np.int64)
+            continue
+        # Many elements may look into one long table, which is then held once.
+        keys = list(map(id, column)) if signature[0] == "i" else range(len(column))
+        distinct = dict(zip(keys, column, strict=True))
+        ends = dict(zip(distinct, np.cumsum([*map(len, distinct.values())]), strict=True))
+        last, lengths = np.array([ends[key] for key in keys]), np.array([*map(len, column)])
+        yield Arrays(np.fromiter(chain(*distinct.values()), np.int64), last - lengths, last)
+
+
+def _filled(kind: str, column: Any, values: NDArray[np.int64]) -> Any:
+    if kind in "ib":
+        return values[:, column]
+    return column._replace(values=values[:, column.values]) if kind in "IB" else column

@@ -1,0 +1,114 @@
+"""A FlatZinc model as a problem."""
+
+import hashlib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.problem import Problem
+from hysysopt.csp.bounding import bound_variables, unbounded_name
+from hysysopt.csp.flatzinc import output
+from hysysopt.csp.flatzinc.checking import Checker
+from hysysopt.csp.flatzinc.reading import parse
+from hysysopt.csp.flatzinc.syntax import FlatZincError
+from hysysopt.csp.network import LARGEST, Bound
+from hysysopt.csp.phases import Phase, phases_of
+from hysysopt.csp.program import Program, assemble
+from hysysopt.csp.translation import translate
+from hysysopt.problems.stacks import as_rows
+
+
+class FlatZincProblem(Problem):
+    """Integer and Boolean variables under constraints. Without an objective, every value is 0."""
+
+    _optimizer = "CSPSolver"
+
+    def __init__(self, text: str, name: str | None = None) -> None:
+        try:
+            self._model = model = parse(text)
+            self._network, self._views, objective = translate(model)
+            bound_variables(self._network)
+        except FlatZincError as error:
+            raise ValueError(f"line {error.line_in(text)}: {error}") from None
+        self._has_objective = model.objective is not None
+        self._goal = objective ^ (model.sense == "max")
+        self._checker, self._decisive = Checker(model), np.array(model.decisive_terms(), np.int64)
+        self._hash = list(hashlib.sha256(" ".join(text.split()).encode()).digest())
+        labels = [variable.name for variable in model.variables]
+        super().__init__(labels, sense=model.sense, name=name, best_known=None)
+
+    def as_stack(self, x: Any, name: str = "x") -> NDArray[np.int64]:
+        rows = as_rows(self, x, name, f"a value for each of the {self.n_variables} variables")
+        if rows.size and (
+            rows.dtype.kind not in "biu" or rows.max() > LARGEST or rows.min() < -LARGEST
+        ):
+            raise ValueError(f"{name} must hold only integers of at most {LARGEST:,} in size.")
+        return rows.astype(np.int64)
+
+    def identity(self, x: NDArray[Any]) -> bytes:
+        return self.to_bytes(x[self._decisive])
+
+    def to_bytes(self, stack: NDArray[Any]) -> bytes:
+        return stack.astype("<i4").tobytes()
+
+    def from_bytes(self, content: bytes) -> NDArray[np.int32]:
+        return np.frombuffer(content, "<i4").reshape(-1, self.n_variables)
+
+    def _program(self, is_free: bool) -> tuple[list[Phase], Program]:
+        phases = phases_of(self._model, self._network, self._views, is_free)
+        return phases, assemble(self._network, phases)
+
+    def _unbounded_name(self, most_cost: Bound) -> str | None:
+        """Return a variable that the search cannot follow in a solution of at most this cost."""
+        return unbounded_name(self._network, self._goal, most_cost)
+
+    def _printed(self, stack: NDArray[Any]) -> str:
+        return output.printed(self._model.outputs, self._checker.by_term(stack))
+
+    def _violations(self, stack: NDArray[Any]) -> NDArray[np.int64]:
+        return self._checker.n_broken(stack)
+
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[np.int64]:
+        if self._model.objective is None:
+            return np.zeros(len(stack), np.int64)
+        return self._checker.by_term(stack)[:, self._model.objective]
+
+    def _decode(self, x: NDArray[Any]) -> dict[str, Any]:
+        if not self._model.outputs:
+            return dict(zip(self._labels, x.tolist(), strict=True))  # type: ignore[arg-type]
+        by_term = self._checker.by_term(x[None])[0]
+        return {each.name: output.decoded(each, by_term) for each in self._model.outputs}
+
+    def _content(self) -> tuple[Any, ...]:
+        return (self._hash,)
+
+
+def read_flatzinc(path: str | PathLike[str]) -> FlatZincProblem:
+    """Return the problem in a FlatZinc file, for `CSPSolver`.
+
+    Its ``labels`` are all the variables, and ``decode`` gives its outputs by name, with arrays as
+    nested lists.
+
+    Raises
+    ------
+    ValueError
+        For a float or set variable, an unknown constraint, a syntax error, or arithmetic that could
+        overflow. The message has the name and the line.
+    """
+    path = Path(path)
+    return from_bytes(path.read_bytes(), path)
+
+
+def from_bytes(content: bytes, path: Path) -> FlatZincProblem:
+    """Return the problem in this content. The path only gives its name."""
+    if path.suffix.lower() == ".mzn":
+        raise ValueError(f"{path}: expected FlatZinc; run a model with minizinc --solver hysysopt.")
+    try:
+        return FlatZincProblem(content.decode("utf-8-sig"), path.stem)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: expected text in UTF-8; save it as that.") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None

@@ -1,0 +1,177 @@
+"""The round of the constraint solver: the workers share the tree anew, and each takes a turn."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.devices import Device, within_memory
+from hysysopt.core.pace import ROUND_SECONDS, Pace
+from hysysopt.core.result import Solution
+from hysysopt.core.search import UNLIMITED, Allowance, Candidate, Memory, Search, Step, Summary
+from hysysopt.csp.crew import Crew
+from hysysopt.csp.labelling import DOM_W_DEG
+from hysysopt.csp.network import LARGEST
+from hysysopt.csp.problem import FlatZincProblem
+from hysysopt.csp.store import FAR
+from hysysopt.csp.tree import TOO_DEEP, Plan
+from hysysopt.csp.workspace import Workspace
+
+_WORK_SECONDS = 2e-9
+_SHORTEST_SECONDS = 1e-4
+# Rounds shorten while more than this share of the workers runs out of work in one.
+_IDLE_SHARE = 0.25
+
+
+class Settings(NamedTuple):
+    """The parameters of one fit."""
+
+    n_wanted: int
+    """Solutions after which a model without an objective is done."""
+    is_counting: bool
+    has_neighbourhoods: bool
+    is_free: bool
+    listener: Callable[[NDArray[np.int64]], None] | None
+    """Gets each round's solutions, in which case the run needs only the last."""
+
+
+class TreeSearch(Search):
+    """The `Search` of a whole tree. An evaluation is a node.
+
+    Workers learn of each other's solutions only between rounds, so a run can be repeated.
+    """
+
+    patience = UNLIMITED
+
+    def __init__(
+        self, problem: FlatZincProblem, settings: Settings, device: Device, rng: np.random.Generator
+    ) -> None:
+        self._problem, self._settings, self._device, self._rng = problem, settings, device, rng
+        phases, program = problem._program(settings.is_free)
+        n_slots = 1 if problem._has_objective or settings.is_counting else settings.n_wanted
+        self._space = space = within_memory(
+            lambda: Workspace(
+                problem, phases, program, n_slots, settings.has_neighbourhoods, device
+            ),
+            device,
+            "number of workers",
+        )
+        self._crew = Crew(space.n_workers - space.n_in_neighbourhoods, space.n_in_neighbourhoods)
+        self._plan = Plan(
+            layout=program.layout,
+            order=program.order,
+            goal=int(program.views[problem._goal]) if problem._has_objective else 0,
+            cost=FAR,
+            n_slots=space.n_slots,
+            is_counting=settings.is_counting,
+            has_weights=any(each.variable_rule == DOM_W_DEG for each in phases),
+            work=0,
+            key=0,
+        )
+        self._sign = 1 if problem.sense == "min" else -1
+        self._incumbent = device.upload(np.zeros(problem.n_variables + 1, np.int32))
+        self._finds = np.empty((0, problem.n_variables), np.int64)
+        self._pace, self._seconds = Pace(_WORK_SECONDS * device.slowdown), _SHORTEST_SECONDS
+        self._n_solutions = 0
+        self._is_complete = False
+        self.device, self.timings = device.name, {"search": 0.0, "sharing": 0.0}
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        return {"complete": self._is_complete, "n_solutions": self._n_solutions}
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(self._finds[:0])
+
+    def recall(self, memory: Memory) -> None:
+        """The run's best solution is all that carries over, and `step` is given that."""
+
+    def inject(self, x: NDArray[Any]) -> None:
+        """As `recall`."""
+
+    def step(self, allowance: Allowance, leaders: Sequence[Solution]) -> Step:
+        clock, crew, started = self._device.clock, self._crew, self._device.clock()
+        if leaders and self._plan.goal:
+            self._take_incumbent(leaders[0])
+        is_unsettled = crew.share_work() > _IDLE_SHARE
+        seconds = self._seconds / 2 if is_unsettled else self._seconds * 1.5
+        self._seconds = min(max(seconds, _SHORTEST_SECONDS), ROUND_SECONDS)
+        work = max(int(self._pace.units_in(min(self._seconds, allowance.seconds))), 1)
+        plan = self._plan._replace(work=work, key=int(self._rng.integers(1 << 32)))
+        turns, launched = crew.turns(allowance.evaluations, plan.cost < FAR), clock()
+        turns = self._space.run(turns, self._incumbent, plan)
+        finished = clock()
+        crew.take_back(turns)
+        if allowance.seconds < math.inf and not crew.is_done:
+            self._pace.record(work, finished - launched)
+        if (turns["mode"] == TOO_DEEP).any():
+            raise MemoryError(
+                f"The search of {self._problem!r} is too deep for the memory of {self.device}. "
+                "Use fewer threads, on the CPU."
+            )
+        self._take_finds(turns)
+        if self._n_solutions >= self._settings.n_wanted:
+            self.stop_reason = "satisfied"
+        elif crew.is_done:
+            self._conclude(has_solution=bool(leaders) or self._n_solutions > 0)
+        self.timings["search"] += finished - launched
+        self.timings["sharing"] += clock() - started - (finished - launched)
+        best = self._sign * self._plan.cost
+        return Step(int(turns["n_nodes"].sum()), [Summary("tree", best, best)] * (abs(best) < FAR))
+
+    def elite(self) -> Iterator[Candidate]:
+        finds = self._finds[-1:] if self._settings.listener else self._finds
+        for x, value in zip(finds, self._problem._evaluate(finds).tolist(), strict=True):
+            yield Candidate(x, 0, value, "tree", is_exact=True)
+
+    def close(self) -> None:
+        self._device.close()
+
+    def _take_incumbent(self, solution: Solution) -> None:
+        if self._sign * solution.value < self._plan.cost:
+            self._improve(solution.x, self._sign * int(solution.value))
+
+    def _improve(self, x: NDArray[Any], cost: int) -> None:
+        self._plan = self._plan._replace(cost=cost)
+        self._incumbent = self._device.upload(np.append(x, 0).astype(np.int32))
+
+    def _take_finds(self, turns: NDArray[Any]) -> None:
+        """Fetch the round's solutions, and check each against the model as it was written."""
+        counts, settings, self._finds = turns["n_solutions"], self._settings, self._finds[:0]
+        if not counts.any():
+            return
+        if self._plan.goal:
+            best = int(np.where(counts > 0, turns["cost"], FAR).argmin())
+            if turns["cost"][best] >= self._plan.cost:
+                return
+            self._finds = self._space.first_of(best)
+            self._improve(self._finds[0], int(turns["cost"][best]))
+        elif not settings.is_counting:
+            self._finds = self._space.all_of(counts)[: settings.n_wanted - self._n_solutions]
+        elif not self._n_solutions:
+            self._finds = self._space.first_of(int((counts > 0).argmax()))
+        if self._problem._violations(self._finds).any():
+            raise RuntimeError(
+                f"A solution of {self._problem!r} failed its check. This is a fault in hysysopt."
+            )
+        self._n_solutions += int(counts.sum()) if settings.is_counting else len(self._finds)
+        if settings.listener and len(self._finds):
+            settings.listener(self._finds)
+
+    def _conclude(self, has_solution: bool) -> None:
+        problem, cost = self._problem, self._plan.cost
+        if name := problem._unbounded_name(cost - 1 if cost < FAR else math.inf):
+            self.stop_reason = "unbounded"
+            warnings.warn(
+                f"{name} has no bounds, and was searched only from {-LARGEST:,} to {LARGEST:,}. "
+                "So the search is not complete; give it a domain.",
+                stacklevel=2,
+            )
+            return
+        self._is_complete = True
+        ending = "optimal" if problem._has_objective else "exhausted"
+        self.stop_reason = ending if has_solution else "unsatisfiable"

@@ -1,0 +1,242 @@
+"""One worker's depth-first search: propagation, labelling and backtracking, by a team.
+
+Each level of a worker's stack is a copy of a node, with the decision whose other branch is still
+to do. So any level can be handed to another worker. A worker can pause after any wave.
+
+The lanes of a team hold the same counters, and take the same path through this file.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint32, uint64
+from numpy.typing import NDArray
+
+from hysysopt.core.compiling import inline, signed
+from hysysopt.core.streams import below, draw
+from hysysopt.core.teams import lane, meet, n_lanes, own_items
+from hysysopt.csp.fixpoint import FAILED, blame, empty_queues, wave
+from hysysopt.csp.labelling import Order, best_place, decision, first_open
+from hysysopt.csp.store import (
+    CURSOR,
+    DECISION_SPLITS,
+    DECISION_VALUE,
+    DECISION_VIEW,
+    FAR,
+    Layout,
+    Store,
+    at_least,
+    cell,
+    put,
+    remove,
+    within,
+)
+
+PROPAGATING, BACKTRACKING, IDLE, TOO_DEEP = range(4)
+WHOLE_SHARE = 1 << 16
+_FAILURES_A_NEIGHBOURHOOD = 100
+_NODE_WORK, _CELLS_A_WORK = 20, 32
+
+_KEPT = "number", "mode", "base", "depth", "auxiliary_depth", "height", "share", "failures_left"
+_GIVEN = "is_fresh", "donor", "donor_level", "node_quota"
+_COUNTED = "n_nodes", "n_failures", "n_solutions", "cost"
+WORKER = np.dtype((np.record, [(name, "i8") for name in (*_KEPT, *_GIVEN, *_COUNTED)]))
+"""A worker's own levels are from ``base`` up to ``depth``. Level 0 is ``height`` below the root.
+From ``auxiliary_depth`` on they only complete a solution. A worker with a ``share`` searches
+neighbourhoods that leave open that share of the variables. The counts are those of one round."""
+
+
+class Plan(NamedTuple):
+    """What holds for all workers in a round."""
+
+    layout: Layout
+    order: Order
+    goal: int
+    """The view to minimise, or 0."""
+    cost: int
+    """Of the incumbent."""
+    n_slots: int
+    """For a worker's solutions. If it is not counting, it pauses when they are full."""
+    is_counting: bool
+    has_weights: bool
+    work: int
+    key: int
+
+
+class Arrays(NamedTuple):
+    code: NDArray[np.int32]
+    root: NDArray[np.int32]
+    sources: NDArray[np.int32]
+    """The view of each variable of the model."""
+    choices: NDArray[np.int32]
+    """The variables of the model that a neighbourhood may fix."""
+    homes: NDArray[np.int32]
+    """The cells of each worker."""
+    stacks: NDArray[np.int32]
+    found: NDArray[np.int32]
+    """Of shape (turns, slots, variables of the model)."""
+
+
+Job = tuple[NDArray[Any], Arrays, NDArray[np.int32], Plan]
+"""The workers that take a turn, the arrays, the incumbent, and the plan."""
+
+
+@inline
+def search_at_home(turn: int, job: Job) -> None:
+    """Take a worker's turn on its cells where they are."""
+    worker, arrays = job[0][turn], job[1]
+    home = arrays.homes[worker.number]
+    if worker.is_fresh:
+        copy(arrays.root, 0, home, 0, len(home))
+    search(turn, job, home)
+
+
+@inline
+def copy(source: Any, first: int, target: Any, target_first: int, count: int) -> None:
+    for k in own_items(count):
+        target[uint64(target_first + k)] = source[uint64(first + k)]
+
+
+@inline
+def search(turn: int, job: Job, cells: NDArray[np.int32]) -> None:
+    """Go on until the work or the nodes are spent, or the worker's levels or slots."""
+    workers, arrays, _, plan = job
+    worker, layout, store = workers[turn], plan.layout, Store(cells, arrays.code, plan.layout, -1)
+    stack, n_saved = arrays.stacks[worker.number], layout.saved_end - layout.saved
+    mode, base, depth, auxiliary_depth = (
+        worker.mode,
+        worker.base,
+        worker.depth,
+        worker.auxiliary_depth,
+    )
+    share, failures_left, key = worker.share, worker.failures_left, draw(uint32(plan.key), turn)
+    n_nodes, n_failures, n_solutions, cost, work = 0, 0, 0, plan.cost, 0
+    if worker.donor >= 0:
+        copy(arrays.stacks[worker.donor, worker.donor_level], 0, stack[0], 0, n_saved)
+    meet()
+    while work < plan.work:
+        if mode == PROPAGATING:
+            outcome = wave(store)
+            if outcome >= 0:
+                work += outcome
+                continue
+            if outcome == FAILED:
+                if plan.has_weights:
+                    blame(store)
+                mode, n_failures, failures_left = BACKTRACKING, n_failures + 1, failures_left - 1
+                continue
+        work += _NODE_WORK + n_saved // (_CELLS_A_WORK * n_lanes())
+        place = first_open(store, plan.order) if mode == PROPAGATING else 0
+        if place == plan.order.end:
+            cost = cell(store, plan.goal) if plan.goal else cost
+            slot = 0 if plan.goal else n_solutions
+            if slot < plan.n_slots:
+                for k in own_items(len(arrays.sources)):
+                    arrays.found[turn, slot, k] = cell(store, arrays.sources[k])
+            mode, depth, n_solutions = BACKTRACKING, min(depth, auxiliary_depth), n_solutions + 1
+            if n_solutions == plan.n_slots and not (plan.goal or plan.is_counting):
+                break
+            continue
+        if mode == BACKTRACKING and depth == base and not (share and base):
+            mode = IDLE
+            break
+        if n_nodes == worker.node_quota:
+            break
+        n_nodes += 1
+        if mode == BACKTRACKING:
+            is_restart = share > 0 and (depth == base or failures_left <= 0)
+            if is_restart:
+                share = min(
+                    max(share + (share >> 3) + 1 if depth == base else share - (share >> 3), 1),
+                    WHOLE_SHARE,
+                )
+                depth, failures_left = base, _FAILURES_A_NEIGHBOURHOOD
+            _restore(store, stack[depth - 1])
+            if is_restart:
+                _fix_neighbourhood(
+                    store, job, turn if n_solutions else -1, share, draw(key, n_nodes)
+                )
+            else:
+                depth -= 1
+                auxiliary_depth = FAR if depth < auxiliary_depth else auxiliary_depth
+                _take_other_branch(store)
+            if plan.goal and lane() == 0:
+                at_least(store, plan.goal ^ 1, 1 - cost)
+            mode = PROPAGATING
+        elif depth == len(stack):
+            mode = TOO_DEEP
+            break
+        elif share and not base:
+            # Level 0 is the propagated root, from which each neighbourhood starts.
+            copy(cells, layout.saved, stack[0], 0, n_saved)
+            mode, base, depth = BACKTRACKING, 1, 1
+        else:
+            if place >= plan.order.auxiliary:
+                auxiliary_depth = min(auxiliary_depth, depth)
+            _branch(store, place, stack[depth], draw(key, n_nodes))
+            depth += 1
+        meet()
+    meet()
+    if lane() == 0:
+        worker.mode, worker.base, worker.depth = mode, base, depth
+        worker.auxiliary_depth, worker.share, worker.failures_left = (
+            auxiliary_depth,
+            share,
+            failures_left,
+        )
+        worker.n_nodes, worker.n_failures, worker.n_solutions = n_nodes, n_failures, n_solutions
+        worker.cost = cost
+
+
+@inline
+def _branch(store: Store, first: int, level: NDArray[np.int32], chance: uint32) -> None:
+    """Save the node with its decision, and take the first branch."""
+    layout = store.layout
+    view, value, splits = decision(store, best_place(store, first), chance)
+    meet()
+    put(store, layout.notes + CURSOR, first)
+    put(store, layout.notes + DECISION_VIEW, view)
+    put(store, layout.notes + DECISION_VALUE, value)
+    put(store, layout.notes + DECISION_SPLITS, splits)
+    meet()
+    copy(store.cells, layout.saved, level, 0, layout.saved_end - layout.saved)
+    meet()
+    if lane() == 0:
+        within(store, view, -FAR if splits else value, value)
+
+
+@inline
+def _restore(store: Store, level: NDArray[np.int32]) -> None:
+    meet()
+    copy(level, 0, store.cells, store.layout.saved, store.layout.saved_end - store.layout.saved)
+    empty_queues(store)
+    meet()
+
+
+@inline
+def _take_other_branch(store: Store) -> None:
+    if lane() == 0:
+        notes = store.layout.notes
+        view, value = cell(store, notes + DECISION_VIEW), cell(store, notes + DECISION_VALUE)
+        if cell(store, notes + DECISION_SPLITS):
+            at_least(store, view, value + 1)
+        else:
+            remove(store, view, value)
+
+
+@inline
+def _fix_neighbourhood(store: Store, job: Job, finder: int, share: int, key: uint32) -> None:
+    """Fix all but a share of the choices as in the best solution: scattered ones, or one run."""
+    _, arrays, incumbent, _ = job
+    count = len(arrays.choices)
+    is_run, start = below(draw(key, count), 2), below(draw(key, count + 1), count)
+    for k in own_items(count):
+        place = (
+            (k + start) % count * WHOLE_SHARE // count
+            if is_run
+            else below(draw(key, k), WHOLE_SHARE)
+        )
+        if place >= share:
+            variable = arrays.choices[k]
+            value = signed(incumbent[variable] if finder < 0 else arrays.found[finder, 0, variable])
+            within(store, signed(arrays.sources[variable]), value, value)

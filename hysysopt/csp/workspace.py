@@ -1,0 +1,89 @@
+"""The memory of a search on its device, and the launch of a round."""
+
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hysysopt.core.devices import Device
+from hysysopt.core.teams import WARP
+from hysysopt.csp.phases import Phase
+from hysysopt.csp.problem import FlatZincProblem
+from hysysopt.csp.program import Program
+from hysysopt.csp.tree import Arrays, Plan, search_at_home
+
+MOST_SHARED_BYTES = 16 * 1024
+"""With more, too few workers would fit on a multiprocessor to hide each other's waits."""
+_WORKERS_PER_MULTIPROCESSOR = 24
+# Stacks are sized for the deepest search there could be, but only the part in use is touched.
+MOST_BYTES = 1 << 33
+_ASSURED_DEPTH = 1024
+_FOUND_BYTES, _MOST_SLOTS = 1 << 23, 4096
+
+
+class Workspace:
+    """A worker is a thread of the CPU, or a block of one warp."""
+
+    def __init__(
+        self,
+        problem: FlatZincProblem,
+        phases: list[Phase],
+        program: Program,
+        n_slots: int,
+        has_neighbourhoods: bool,
+        device: Device,
+    ) -> None:
+        self._device, n = device, problem.n_variables
+        self._shared_bytes = program.root.nbytes * (program.root.nbytes <= MOST_SHARED_BYTES)
+        n_saved = -(-(program.layout.saved_end - program.layout.saved) // WARP) * WARP
+        most_depth, n_crews = program.most_depth + 2, 1 + has_neighbourhoods
+        if device.name == "cpu":
+            wanted = n_crews * device.n_threads
+        else:
+            wanted = cast("Any", device).n_multiprocessors * _WORKERS_PER_MULTIPROCESSOR
+        n_cells = device.spare_memory() // 4
+        assured = min(most_depth, _ASSURED_DEPTH) * n_saved + len(program.root) + n
+        self.n_workers = count = max(min(wanted, n_cells // assured), n_crews)
+        self.n_in_neighbourhoods = count // 2 * has_neighbourhoods
+        self.n_slots = max(min(n_slots, _MOST_SLOTS, _FOUND_BYTES // (4 * count * (n + 1))), 1)
+        depth = max(min(most_depth, n_cells // (count * n_saved)), 2)
+        sources = program.views[problem._views].astype(np.int32)
+        self._arrays = Arrays(
+            device.upload(program.code),
+            device.upload(program.root),
+            device.upload(sources),
+            device.upload(_choices(problem, phases)),
+            device.empty((count, len(program.root)), np.int32),
+            device.empty((count, depth, n_saved), np.int32),
+            device.empty((count, self.n_slots, n + 1), np.int32),
+        )
+
+    def run(self, turns: NDArray[Any], incumbent: Any, plan: Plan) -> NDArray[Any]:
+        """Return the workers after their turns."""
+        device: Any = self._device
+        job = device.upload(turns), self._arrays, incumbent, plan
+        if device.name != "cpu" and self._shared_bytes:
+            from hysysopt.csp.tree_cuda import KERNEL
+
+            device.launch(KERNEL, len(turns), WARP, (job,), self._shared_bytes)
+        else:
+            device.for_each_team(search_at_home, len(turns), device.team_size(WARP), *job)
+        return device.download(job[0])
+
+    def first_of(self, turn: int) -> NDArray[np.int64]:
+        """Return the solution in a turn's first slot, as a stack."""
+        return self._device.download(self._arrays.found[turn, :1])[:, :-1].astype(np.int64)
+
+    def all_of(self, counts: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return so many solutions of each turn."""
+        found = self._device.download(self._arrays.found[: len(counts)])
+        return found[np.arange(self.n_slots) < counts[:, None]][:, :-1].astype(np.int64)
+
+
+def _choices(problem: FlatZincProblem, phases: list[Phase]) -> NDArray[np.int32]:
+    """Return the variables that the model labels, or else those that the search begins with."""
+    terms = {view: term for term, view in enumerate(problem._views)}
+    named = [term for each in problem._model.labellings for term in each.terms if term >= 0]
+    views = [problem._views[term] for term in named] or [v for p in phases[:1] for v in p.views]
+    kept = (view for view in dict.fromkeys(views) if view != problem._goal & ~1 and view in terms)
+    return np.array([terms[view] for view in kept], np.int32)

@@ -1,0 +1,73 @@
+"""Random models give exactly what enumeration gives."""
+
+import os
+import re
+
+import pytest
+
+from hysysopt.csp import CSPSolver, search, workspace
+from hysysopt.csp.flatzinc import builtins
+from hysysopt.csp.problem import FlatZincProblem
+from tests.csp.random_models import BUILTINS, RandomModel
+
+N_EACH = int(os.environ.get("HYSYSOPT_MODELS", 8))
+
+
+def models(number):
+    """Yield models that begin with one builtin, each with its solutions."""
+    for seed in range(number, N_EACH * len(BUILTINS), len(BUILTINS)):
+        model = RandomModel(seed)
+        yield model, [each for each in model.assignments() if model.holds(each)]
+
+
+@pytest.fixture(autouse=True)
+def _in_many_rounds(monkeypatch):
+    """Workers then pause amid propagation, and share even these small trees."""
+    monkeypatch.setattr(search, "_WORK_SECONDS", 1e-6)
+    monkeypatch.setattr(workspace, "_WORKERS_PER_MULTIPROCESSOR", 1)
+
+
+def test_every_builtin_is_drawn():
+    known = {*builtins.BUILTINS, *(name for name, _ in builtins.SYNONYMS)}
+    assert known - {name for name, *_ in BUILTINS} == {*builtins.SYNONYMS.values()} - {
+        "array_var_bool_element",
+        "array_var_int_element",
+        "int_pow",
+    }
+
+
+@pytest.mark.parametrize("number", range(len(BUILTINS)), ids=[each[0] for each in BUILTINS])
+def test_all_solutions_and_the_optimum(number, device, monkeypatch):
+    for k, (model, expected) in enumerate(models(number)):
+        monkeypatch.setattr(workspace, "MOST_SHARED_BYTES", 16_384 * (k % 4 > 0))
+        options = {"device": device, "n_threads": 1 + k % 3, "random_state": k}
+        problem = FlatZincProblem(text := model.text())
+        assert [*problem.is_feasible(model.assignments())] == [*map(model.holds, model.assignments())]
+        result = CSPSolver("all", **options).fit(problem).result_
+        assert sorted(tuple(each.x) for each in result.solutions) == expected, text
+        assert (result.n_solutions, result.complete) == (len(expected), True), text
+        assert result.stop_reason == ("exhausted" if expected else "unsatisfiable")
+
+        problem = FlatZincProblem(text := model.text(shown=["x0", "x1"]))
+        counted = CSPSolver("count", **options).fit(problem).result_
+        assert counted.n_solutions == len({each[:2] for each in expected}), text
+
+        goal, pick = [("minimize", min), ("maximize", max)][k % 2]
+        problem = FlatZincProblem(text := model.text(f"{goal} x1", shown=["x0"]))
+        solver = CSPSolver(lns=k % 3 == 0, **options).fit(problem)
+        optimum = pick((each[1] for each in expected), default=None)
+        assert (solver.best_ and solver.best_.value, solver.result_.complete) == (optimum, True), text
+
+
+@pytest.mark.filterwarnings("ignore:x0 has no bounds")
+@pytest.mark.parametrize("number", range(len(BUILTINS)), ids=[each[0] for each in BUILTINS])
+def test_inferred_bounds_lose_no_solution(number):
+    for model, expected in models(number):
+        try:
+            problem = FlatZincProblem(re.sub(r"var [^:]*: x0", "var int: x0", model.text()))
+        except ValueError as error:
+            assert "could overflow" in str(error)  # noqa: PT017
+            continue
+        low, high = problem._network.bounds(problem._views[0])
+        assert all(low <= each[0] <= high for each in expected)
+        assert not (expected and problem._network.is_failed)
