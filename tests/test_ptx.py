@@ -24,6 +24,8 @@ from hysysopt.core import devices
 from hysysopt.core.clock import Clock
 from hysysopt.core.cpu import Device
 from hysysopt.core.limits import Limits
+from hysysopt.csp import CSPSolver
+from hysysopt.csp.problem import FlatZincProblem
 from hysysopt.datasets import make_rosenbrock
 from hysysopt.neighborhood import KSwap, evaluate_neighborhood
 from hysysopt.sce.complexes import Work
@@ -96,6 +98,7 @@ def compiled(imagined_gpu):
         NeighborhoodSearch(device="cuda", callback=bool).fit([qap, order, small[-1]])
         evaluate_neighborhood(qap, range(9), KSwap(3), device="cuda")
         shuffle_and_evolve()
+        CSPSolver(device="cuda", callback=bool).fit(FlatZincProblem("var bool: b; solve satisfy;"))
         patch.setattr(devices, "count_gpus", lambda: 1)
         patch.setattr(CompilingGpu, "__str__", lambda self: "imagined")
         assert dict(devices.survey())["cuda:0"] == "usable: imagined"

@@ -10,6 +10,7 @@ from hysysopt.core.compiling import inline
 from hysysopt.core.teams import and_into, fetch_add, fetch_or, lane, meet, n_lanes, own_items
 from hysysopt.csp.network import Event, Kind
 from hysysopt.csp.propagators.arithmetic import maximum, power, product
+from hysysopt.csp.propagators.distinct import hall, matching
 from hysysopt.csp.propagators.linear import linear, support
 from hysysopt.csp.propagators.logic import clause, element, equality, exclusion, member
 from hysysopt.csp.propagators.row import Row, row_of
@@ -40,10 +41,6 @@ GROUP_BITS = 5
 FAILED, AT_FIXPOINT = -1, -2
 _WAVE_WORK, _VARIABLE_WORK = 8, 6
 _HEAVIEST = 2**20
-# numba would compare an enum by its type as well.
-_EXCLUSION, _CLAUSE, _EQUALITY, _MEMBER, _AT_MOST, _SUM, _MAXIMUM, _PRODUCT, _POWER, _ELEMENT, _ = (
-    map(int, Kind)
-)
 _FIXED, _BOUNDS, _VALUES = map(int, Event)
 
 
@@ -118,7 +115,7 @@ def blame(store: Store) -> None:
     # The exclusions come first. Only two of their variables are to blame.
     groups = store.layout.groups
     n_first = read(store, groups + GROUP_SIZE + QUEUE) - read(store, groups + QUEUE)
-    if culprit >= n_first or read(store, groups + KIND) != _EXCLUSION:
+    if culprit >= n_first or read(store, groups + KIND) != Kind.EXCLUSION.value:
         for place in own_items((row.end - row.first) >> 1):
             _add_weight(store, read(store, row.first + 2 * place))
 
@@ -142,7 +139,7 @@ def _add_weight(store: Store, view: int) -> None:
 
 @inline
 def _run_group(store: Store, kind: int, first: int, end: int) -> None:
-    is_shared = kind == _EXCLUSION
+    is_shared = kind == Kind.EXCLUSION.value
     place, stride = (first, 1) if is_shared else (first + lane(), n_lanes())
     while place < end and not cell(store, VICTIM):
         propagator = cell(store, place)
@@ -156,20 +153,22 @@ def _run_group(store: Store, kind: int, first: int, end: int) -> None:
 
 @inline
 def _run(store: Store, kind: int, row: Row) -> bool:
-    if kind == _AT_MOST or kind == _SUM:  # noqa: SIM109
-        return linear(store, row, kind == _SUM)
-    if kind == _CLAUSE:
+    if kind in (Kind.AT_MOST.value, Kind.SUM.value):
+        return linear(store, row, kind == Kind.SUM.value)
+    if kind == Kind.CLAUSE.value:
         return clause(store, row)
-    if kind == _EQUALITY:
+    if kind == Kind.EQUALITY.value:
         return equality(store, row)
-    if kind == _ELEMENT:
+    if kind == Kind.ELEMENT.value:
         return element(store, row)
-    if kind == _MAXIMUM:
+    if kind == Kind.MAXIMUM.value:
         return maximum(store, row)
-    if kind == _MEMBER:
+    if kind == Kind.MEMBER.value:
         return member(store, row)
-    if kind == _PRODUCT:
+    if kind == Kind.PRODUCT.value:
         return product(store, row)
-    if kind == _POWER:
+    if kind == Kind.POWER.value:
         return power(store, row)
-    return support(store, row)
+    if kind == Kind.HALL.value:
+        return hall(store, row)
+    return matching(store, row) if kind == Kind.MATCHING.value else support(store, row)

@@ -14,6 +14,8 @@ from hysysopt.csp.flatzinc.syntax import IntSet
 
 LARGEST = 2**31 - 2
 """No variable is larger in size, so that its negative and its neighbours are int32 too."""
+MOST_MATCHED = 64
+"""The values that a MATCHING can span."""
 Bound = Any
 """An int, or an infinite float."""
 # The most values for which holes are kept. Every node of the search copies them.
@@ -42,6 +44,10 @@ class Kind(IntEnum):
     """The subject is the view whose place, from 1, is the other."""
     SUPPORT = 10
     """A true SUM of three views, which removes every value that it cannot use."""
+    HALL = 11
+    """The views differ. It prunes bounds."""
+    MATCHING = 12
+    """The views differ, and are at least the constant. It removes every value that it can."""
 
 
 class Event(IntEnum):
@@ -169,12 +175,17 @@ class Network:
         self._allow_holes([x], _FEW)
         self.add(Kind.MEMBER, Event.BOUNDS, literal, [self.zero] * len(cuts), cuts, other=x)
 
-    def all_different(self, views: list[int]) -> None:
-        hull = [bound for view in views for bound in self.bounds(view)]
-        self.is_failed |= bool(views) and max(hull) - min(hull) + 1 < len(views)
+    def all_different(self, views: list[int], by_value: bool) -> None:
         self._allow_holes(views, _SOME)
         for place, view in enumerate(views):
             self.add(Kind.EXCLUSION, Event.FIXED, view, views, constant=place)
+        if len(views) < 3:
+            return
+        hull, numbers = [bound for view in views for bound in self.bounds(view)], [0] * len(views)
+        if by_value and max(hull) - min(hull) < MOST_MATCHED:
+            self.add(Kind.MATCHING, Event.VALUES, self.true, views, numbers, min(hull))
+        else:
+            self.add(Kind.HALL, Event.BOUNDS, self.true, views, numbers)
 
     def element(self, index: int, views: list[int], value: int) -> None:
         self.restrict(index, 1, len(views))

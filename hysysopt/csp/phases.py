@@ -59,10 +59,10 @@ def phases_of(model: Model, network: Network, views: list[int], is_free: bool) -
         for view, variable in zip(views, model.variables, strict=True)
         if not variable.is_defined and view not in objective
     ]
-    add(decisive, DOM_W_DEG, MIN, True)
+    add(decisive, DOM_W_DEG, SPLIT, True)
     # Branch and bound needs every choice that bears on the objective.
     is_optimising = model.objective is not None
-    add(undefined, DOM_W_DEG, MIN, is_optimising)
+    add(undefined, DOM_W_DEG, SPLIT, is_optimising)
     add(objective, INPUT_ORDER, SPLIT if model.sense == "min" else labelling.REVERSE_SPLIT, True)
     add(list(range(0, len(network.lowers), 2)), INPUT_ORDER, MIN, is_optimising)
     return phases

@@ -11,6 +11,7 @@ from hysysopt.csp.fixpoint import GROUP_BITS
 from hysysopt.csp.labelling import MAX, NO_SCORE, PLACE_SIZE, Order
 from hysysopt.csp.network import LARGEST, Event, Kind, Network, Propagator
 from hysysopt.csp.phases import Phase
+from hysysopt.csp.propagators.distinct import first_scratch
 from hysysopt.csp.propagators.row import CONSTANT_SPLIT
 from hysysopt.csp.store import (
     BEST_PLACE,
@@ -30,6 +31,7 @@ _FIRST_VARIABLE = (QUEUE_ENDS + 2 * len(Kind) + 1) // 2
 _SHORT = 4
 _MOST_PROPAGATORS, _MOST_CODE = 1 << (31 - GROUP_BITS), 2**31 - 1
 _CELLS_APART = 32
+_WORK_A_TERM = {Kind.SUPPORT: 40, Kind.HALL: 4, Kind.MATCHING: 20}
 _Array = NDArray[np.int64]
 
 
@@ -86,6 +88,7 @@ def assemble(network: Network, phases: list[Phase]) -> Program:
     weights = cells.add(degrees := np.ones(n_open, np.int64))
     touched = cells.add(np.zeros(n_open))
     queue = cells.add(np.arange(len(propagators)))
+    propagators = [_with_scratch(each, cells) for each in propagators]
     cells.add(np.zeros(-cells.end % _CELLS_APART))
 
     rows, group_numbers = _add_rows(propagators, views, code)
@@ -138,6 +141,13 @@ def _group_of(propagator: Propagator) -> int:
     return propagator.kind + len(Kind) * is_late
 
 
+def _with_scratch(propagator: Propagator, cells: _Sections) -> Propagator:
+    if propagator.kind < Kind.HALL:
+        return propagator
+    n = len(propagator.views)
+    return propagator._replace(numbers=[cells.add(first_scratch(propagator.kind, n))] * n)
+
+
 def _add_rows(propagators: list[Propagator], views: _Array, code: _Sections) -> tuple[int, _Array]:
     """Return where the rows begin, and the number of each propagator's group."""
     term_views: list[int] = []
@@ -165,9 +175,7 @@ def _groups(propagators: list[Propagator], starts: _Array, queue: int) -> list[t
     for first, end in pairwise(starts):
         kind = propagators[first].kind
         n_terms = sum(len(each.views) for each in propagators[first:end]) / (end - first)
-        groups.append(
-            (kind, queue + first, 4 + math.ceil(n_terms) * (40 if kind == Kind.SUPPORT else 1))
-        )
+        groups.append((kind, queue + first, 4 + math.ceil(n_terms) * _WORK_A_TERM.get(kind, 1)))
     return [*groups, (0, queue + len(propagators), 0)]
 
 

@@ -31,6 +31,8 @@ def translate(model: Model) -> tuple[Network, list[int], int]:
         network.origin = name, place
         if name == "int_lin_eq":
             network.sum(zip(*given[:2], strict=True), given[2], network.true, wants_domain)
+        elif name == "all_different_int":
+            network.all_different(given[0], wants_domain)
         elif name in _RELATIONS:
             _RELATIONS[name](network, *given, network.true)
         elif name.endswith("_reif"):
@@ -188,5 +190,4 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "array_bool_and": lambda n, x, r: n.clause(_negated(x), r ^ 1),
     "array_bool_or": Network.clause,
     "array_bool_xor": _odd,
-    "all_different_int": Network.all_different,
 }

@@ -83,7 +83,9 @@ class RandomModel:
     def arguments(self, kinds):
         length = self.rng.choice([0, 1, 2, 2, 3, 3, 3, 4, 6])
         return [
-            [self.scalar(kind.lower()) for _ in range(length)] if kind.isupper() else self.scalar(kind)
+            [self.scalar(kind.lower()) for _ in range(length)]
+            if kind.isupper()
+            else self.scalar(kind)
             for kind in kinds
         ]
 
@@ -99,7 +101,9 @@ class RandomModel:
         rng, lines = self.rng, []
         for name, values in self.domains.items():
             kind = "bool" if name[0] == "b" else spelled(set(values))
-            lines.append(f"var {kind}: {name}{' :: output_var' * (name in (shown or self.domains))};")
+            lines.append(
+                f"var {kind}: {name}{' :: output_var' * (name in (shown or self.domains))};"
+            )
         for name, arguments, _ in self.constraints:
             note = " :: domain" * rng.randrange(2)
             lines.append(f"constraint {name}({', '.join(map(spelled, arguments))}){note};")

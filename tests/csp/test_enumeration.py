@@ -1,14 +1,16 @@
 """Random models give exactly what enumeration gives."""
 
 import os
+import random
 import re
+from itertools import product
 
 import pytest
 
 from hysysopt.csp import CSPSolver, search, workspace
 from hysysopt.csp.flatzinc import builtins
 from hysysopt.csp.problem import FlatZincProblem
-from tests.csp.random_models import BUILTINS, RandomModel
+from tests.csp.random_models import BUILTINS, RandomModel, spelled
 
 N_EACH = int(os.environ.get("HYSYSOPT_MODELS", 8))
 
@@ -42,7 +44,9 @@ def test_all_solutions_and_the_optimum(number, device, monkeypatch):
         monkeypatch.setattr(workspace, "MOST_SHARED_BYTES", 16_384 * (k % 4 > 0))
         options = {"device": device, "n_threads": 1 + k % 3, "random_state": k}
         problem = FlatZincProblem(text := model.text())
-        assert [*problem.is_feasible(model.assignments())] == [*map(model.holds, model.assignments())]
+        assert [*problem.is_feasible(model.assignments())] == [
+            *map(model.holds, model.assignments())
+        ]
         result = CSPSolver("all", **options).fit(problem).result_
         assert sorted(tuple(each.x) for each in result.solutions) == expected, text
         assert (result.n_solutions, result.complete) == (len(expected), True), text
@@ -56,7 +60,9 @@ def test_all_solutions_and_the_optimum(number, device, monkeypatch):
         problem = FlatZincProblem(text := model.text(f"{goal} x1", shown=["x0"]))
         solver = CSPSolver(lns=k % 3 == 0, **options).fit(problem)
         optimum = pick((each[1] for each in expected), default=None)
-        assert (solver.best_ and solver.best_.value, solver.result_.complete) == (optimum, True), text
+        assert (solver.best_ and solver.best_.value, solver.result_.complete) == (optimum, True), (
+            text
+        )
 
 
 @pytest.mark.filterwarnings("ignore:x0 has no bounds")
@@ -71,3 +77,28 @@ def test_inferred_bounds_lose_no_solution(number):
         low, high = problem._network.bounds(problem._views[0])
         assert all(low <= each[0] <= high for each in expected)
         assert not (expected and problem._network.is_failed)
+
+
+@pytest.mark.parametrize("note", ["", ":: domain"])
+def test_all_different_keeps_every_solution(note, device):
+    for seed in range(15 * N_EACH):
+        rng = random.Random(seed)
+        base, n = rng.choice([-40, -3, 0, 28]), rng.randint(3, 6)
+        pool = sorted(rng.sample([*range(base, base + 7), base + 33, base + 63], n + seed % 3))
+        domains = [set(rng.sample(pool, rng.randint(1, min(len(pool), 4)))) for _ in range(n)]
+        text = "".join(f"var {spelled(each)}: x{k};" for k, each in enumerate(domains))
+        text += f"constraint all_different_int({spelled([f'x{k}' for k in range(n)])}){note};"
+        result = (
+            CSPSolver("count", device=device).fit(FlatZincProblem(f"{text} solve satisfy;")).result_
+        )
+        n_solutions = sum(len(set(each)) == n for each in product(*domains))
+        assert result.n_solutions == n_solutions, text
+        if note:  # Every value that is left has a solution, so no branch fails.
+            assert result.n_evaluations == 2 * max(n_solutions - 1, 0), text
+
+
+def test_too_many_variables_for_an_interval_fail_without_a_search(device):
+    text = "".join(f"var {k % 3}..{14 + 99 * (k == 0)}: x{k};" for k in range(17))
+    text += f"constraint all_different_int({spelled([f'x{k}' for k in range(17)])}); solve satisfy;"
+    result = CSPSolver(device=device, max_evaluations=1).fit(FlatZincProblem(text)).result_
+    assert result.stop_reason == "unsatisfiable"
