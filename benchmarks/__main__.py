@@ -17,6 +17,7 @@ from benchmarks import (
     latency,
     neighborhoods,
     paper,
+    parsing,
     penalties,
     race,
     reading,
@@ -53,6 +54,7 @@ PARTS = {
     "counting": (),
     "lns": (),
     "examples": (),
+    "parsing": ("lark",),
     "reading": ("networkx",),
     "tuning": ("scikit-learn",),
 }
@@ -108,6 +110,7 @@ def main(
         "counting": gecode.counting,
         "lns": lambda: gecode.neighbourhoods(device),
         "examples": lambda: gecode.examples(data),
+        "parsing": parsing.main,
         "reading": reading.main,
         "tuning": lambda: tuning.main(device),
     }

@@ -132,7 +132,7 @@ def neighbourhoods(device: str) -> None:
 
 
 def examples(folder: Path | None) -> None:
-    """Every model of a folder: the optimum, or the set of all solutions where Gecode ends in time."""
+    """Every model of a folder: the optimum, or all solutions where both end in time."""
 
     def rows(flatten: Any) -> Iterator[list[Any]]:
         for model in sorted(folder.glob("*.mzn")) if folder else ():

@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 import hysysopt
 from hysysopt import (
+    csp,
     datasets,
     dimod,
     feature_selection,
@@ -28,6 +29,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MODULES = (
     hysysopt,
+    csp,
     datasets,
     dimod,
     feature_selection,

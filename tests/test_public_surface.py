@@ -8,6 +8,7 @@ import pytest
 
 import hysysopt
 from hysysopt import (
+    csp,
     datasets,
     dimod,
     feature_selection,
@@ -17,7 +18,7 @@ from hysysopt import (
     preprocessing,
     study,
 )
-from hysysopt.cli import main
+from hysysopt.cli import flatzinc, main
 
 SHARED = (
     "time_limit=None, max_evaluations=None, target=None, patience='auto', n_best=1, "
@@ -68,6 +69,8 @@ SIGNATURES = {
     "make_griewank": "n_variables",
     "make_rastrigin": "n_variables",
     "make_rosenbrock": "n_variables",
+    "CSPSolver": f"find='best', *, {SHARED}, lns=False, free_search=False",
+    "read_flatzinc": "path",
     "KFlip": "k=1",
     "KFlip.size": "self, n",
     "KFlip.move": "self, index, n",
@@ -87,7 +90,7 @@ SIGNATURES = {
     "Solution": "x, value, feasible=True, decoded=None",
     "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
     "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>, "
-    "*, evaluations=None",
+    "*, evaluations=None, complete=False, n_solutions=None",
     "load_gset": "name",
     "read": "path, format=None, *, index=None, sense=None, column=None, label_column=None, "
     "capacity=None, decimal=None",
@@ -135,6 +138,10 @@ OPTIONS = {
     "solve": f"instance {READING} --method {SEARCHING} --output --json --plot --checkpoint "
     "--islands --scheduler",
     "devices": "",
+    "minizinc-config": "folder",
+    "fzn-hysysopt": "--version file -a --all-solutions -n --num-solutions -i --intermediate "
+    "-f --free-search -s --statistics -v --verbose -p --parallel -r --random-seed -t --time-limit "
+    "--count --lns --device",
     "study": f"instance {READING} --method --runs {SEARCHING} --jobs --save --output --plot",
     "generate": "",
     "convert": f"instance --from {READING} output --to --as",
@@ -153,6 +160,7 @@ OPTIONS = {
 }
 MODULES = (
     hysysopt,
+    csp,
     datasets,
     dimod,
     feature_selection,
@@ -180,6 +188,6 @@ def test_a_signature(name):
 
 
 def test_the_commands_and_their_options():
-    commands = main.commands | main.commands["generate"].commands
+    commands = main.commands | main.commands["generate"].commands | {"fzn-hysysopt": flatzinc.main}
     found = {name: [o for p in each.params for o in p.opts] for name, each in commands.items()}
     assert found == {name: options.split() for name, options in OPTIONS.items()}

@@ -49,7 +49,7 @@ def check_search_options(parameters: dict[str, Any]) -> None:
     from hysysopt.core.method import Method
 
     for option in click.get_current_context().command.params:
-        if option.name in parameters:
+        if option.name in parameters and option.name in Method._allowed:
             try:
                 Method._allowed[option.name].check(option.name, parameters[option.name])
             except ValueError as error:

@@ -132,8 +132,9 @@ def _product(product: Propagator, lowers: _Lowers) -> Iterator[tuple[int, Bound]
 def _power(power: Propagator, lowers: _Lowers) -> Iterator[tuple[int, Bound]]:
     (x, y), z = power.views, power.subject
     base, exponent = max(_size(x, lowers), 1), max(-lowers[y ^ 1], 0)
-    if base == 1 or (base <= LARGEST and exponent <= 64):
-        size = base ** min(exponent, 64)
+    if base == 1 or max(base, exponent) < math.inf:
+        # Cut off, it is no true bound, but still so wide that it is refused.
+        size = min(base ** min(exponent, 400), _HUGE - 1)
         yield from [(z, -size), (z ^ 1, -size)]
     if lowers[x] >= 0:
         yield z, 0

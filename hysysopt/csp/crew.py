@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hysysopt.csp.neighbourhoods import FIRST_SHARE
 from hysysopt.csp.store import FAR
-from hysysopt.csp.tree import BACKTRACKING, IDLE, PROPAGATING, WHOLE_SHARE, WORKER
+from hysysopt.csp.tree import BACKTRACKING, IDLE, PROPAGATING, WORKER
 
 _MOST_GIFTS = 4
 
@@ -19,14 +20,17 @@ class Crew:
         self._tree = workers[:n_in_tree]
         workers["number"], workers["is_fresh"] = np.arange(len(workers)), True
         workers["donor"], workers["auxiliary_depth"], workers["mode"] = -1, FAR, PROPAGATING
-        workers["mode"][1:n_in_tree], workers["share"][n_in_tree:] = IDLE, WHOLE_SHARE // 8
+        workers["mode"][1:n_in_tree], workers["share"][n_in_tree:] = IDLE, FIRST_SHARE
 
     @property
     def is_done(self) -> bool:
         return bool((self._tree["mode"] == IDLE).all())
 
     def share_work(self) -> float:
-        """Give idle workers the highest levels of the others. Return the share that got one."""
+        """Give idle workers the highest levels of the others.
+
+        Return the share that was idle, or 0 if there was nothing to give.
+        """
         tree = self._tree
         idle = np.flatnonzero(tree["mode"] == IDLE)
         if not len(idle):
@@ -42,16 +46,21 @@ class Crew:
         tree["base"] += np.bincount(donors, minlength=len(tree))
         tree["height"][takers], tree["mode"][takers] = heights[chosen], BACKTRACKING
         tree["base"][takers], tree["depth"][takers], tree["auxiliary_depth"][takers] = 0, 1, FAR
-        return len(takers) / len(tree)
+        return len(idle) / len(tree) if len(takers) else 0.0
 
     def turns(self, n_nodes: int, has_solution: bool) -> NDArray[Any]:
         """Return the workers that have work, with these nodes shared among them."""
         workers = self._workers if has_solution else self._tree
-        turns = workers[workers["mode"] != IDLE]
+        turns = _as_rows(workers)[workers["mode"] != IDLE].view(WORKER).ravel()
         share, rest = divmod(n_nodes, len(turns))
         turns["node_quota"] = share + (np.arange(len(turns)) < rest)
         return turns
 
     def take_back(self, turns: NDArray[Any]) -> None:
         turns["is_fresh"], turns["donor"] = False, -1
-        self._workers[turns["number"]] = turns
+        _as_rows(self._workers)[turns["number"]] = _as_rows(turns)
+
+
+def _as_rows(workers: NDArray[Any]) -> NDArray[np.int64]:
+    """NumPy copies records field by field, which is many times slower."""
+    return workers.view(np.int64).reshape(len(workers), -1)

@@ -40,7 +40,8 @@ GROUP_BITS = 5
 """A watcher is the number of a propagator, and below that the number of its group."""
 FAILED, AT_FIXPOINT = -1, -2
 _WAVE_WORK, _VARIABLE_WORK = 8, 6
-_HEAVIEST = 2**20
+HEAVIEST = 2**19
+"""The most weight of a variable, whose score must fit a cell."""
 _FIXED, _BOUNDS, _VALUES = map(int, Event)
 
 
@@ -133,7 +134,7 @@ def empty_queues(store: Store) -> None:
 @inline
 def _add_weight(store: Store, view: int) -> None:
     at = store.layout.weights + (view >> 1)
-    if view >= store.layout.saved and cell(store, at) < _HEAVIEST:
+    if view >= store.layout.saved and cell(store, at) < HEAVIEST:
         fetch_add(store.cells, uint64(at), 1)
 
 

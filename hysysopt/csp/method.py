@@ -14,9 +14,9 @@ from hysysopt.core.method import DeviceMethod
 from hysysopt.core.result import Result
 from hysysopt.core.search import UNLIMITED, Search
 from hysysopt.core.streams import RandomState
+from hysysopt.csp import workspace
 from hysysopt.csp.problem import FlatZincProblem
 from hysysopt.csp.search import Settings, TreeSearch
-from hysysopt.csp.workspace import MOST_BYTES
 
 # Nothing tells the size of a tree beforehand. Counting at least keeps every worker busy.
 _GPU_BITS, _GPU_PROPAGATORS, _GPU_NODES = 42, 2000, 10**7
@@ -93,7 +93,7 @@ class Solving(DeviceMethod):
     def _build_search(
         self, problem: Any, limits: Limits, device: Device, rng: np.random.Generator
     ) -> Search:
-        device.memory_ceiling = MOST_BYTES
+        device.memory_ceiling = workspace.MOST_BYTES
         wants_few = self.find == "best" and not problem._has_objective
         settings = Settings(
             n_wanted=int(self.n_best) if wants_few else UNLIMITED,

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.csp.fixpoint import GROUP_BITS
+from hysysopt.csp.fixpoint import GROUP_BITS, HEAVIEST
 from hysysopt.csp.labelling import MAX, NO_SCORE, PLACE_SIZE, Order
 from hysysopt.csp.network import LARGEST, Event, Kind, Network, Propagator
 from hysysopt.csp.phases import Phase
 from hysysopt.csp.propagators.distinct import first_scratch
-from hysysopt.csp.propagators.row import CONSTANT_SPLIT
+from hysysopt.csp.propagators.row import CONSTANT_SPLIT, ROW_SIZE
 from hysysopt.csp.store import (
     BEST_PLACE,
     BEST_SCORE,
@@ -23,13 +23,15 @@ from hysysopt.csp.store import (
     QUEUE_ENDS,
     VARIABLE_SIZE,
     VICTIM,
+    WATCHERS,
+    WORDS,
     Layout,
 )
 
 _FIRST_VARIABLE = (QUEUE_ENDS + 2 * len(Kind) + 1) // 2
 # A longer propagator runs only when the short ones of all kinds are done.
 _SHORT = 4
-_MOST_PROPAGATORS, _MOST_CODE = 1 << (31 - GROUP_BITS), 2**31 - 1
+_MOST_PROPAGATORS = 1 << (31 - GROUP_BITS)
 _CELLS_APART = 32
 _WORK_A_TERM = {Kind.SUPPORT: 40, Kind.HALL: 4, Kind.MATCHING: 20}
 _Array = NDArray[np.int64]
@@ -60,60 +62,48 @@ class _Sections:
         return self.end - self._parts[-1].size
 
     def joined(self) -> NDArray[np.int32]:
+        if self.end > LARGEST:
+            raise ValueError(f"The model is too large: it takes over {LARGEST:,} numbers.")
         return np.concatenate(self._parts).astype(np.int32)
 
 
 def assemble(network: Network, phases: list[Phase]) -> Program:
     """Number the fixed variables first, so that backtracking need not copy them."""
     propagators = [] if network.is_failed else sorted(network.propagators, key=_group_of)
+    if len(propagators) > _MOST_PROPAGATORS:
+        raise ValueError(f"A model may have at most {_MOST_PROPAGATORS:,} propagators.")
     lowers = np.array([min(max(each, -LARGEST), LARGEST) for each in network.lowers]).reshape(-1, 2)
-    is_open = lowers.sum(axis=1) < 0
-    by_number = is_open.argsort(kind="stable")
+    spans = -lowers.sum(axis=1)
+    by_number = (spans > 0).argsort(kind="stable")
     views = (2 * (by_number.argsort() + _FIRST_VARIABLE)[:, None] + (0, 1)).ravel()
-    n_variables, n_open = _FIRST_VARIABLE + len(lowers), int(is_open.sum())
+    n_variables, n_open = _FIRST_VARIABLE + len(lowers), int(np.count_nonzero(spans))
     n_fixed = n_variables - n_open
 
     cells, code = _Sections(), _Sections()
+    code.add(variables := np.full((n_variables, VARIABLE_SIZE), NO_WORDS))
     cells.add(header := np.zeros(2 * _FIRST_VARIABLE, np.int64))
     cells.add(lowers[by_number])
     notes = cells.add(note_cells := np.zeros(N_NOTES, np.int64))
-    code.add(variables := np.full((n_variables, VARIABLE_SIZE), NO_WORDS))
     for variable, n_values in network.most_holes.items():
-        low, high = lowers[variable, 0], -lowers[variable, 1]
-        if 2 <= high - low < n_values:
-            first = cells.add(np.full((high >> 5) - (low >> 5) + 1, -1))
-            variables[views[2 * variable] >> 1, 0] = first - (low >> 5)
+        if 2 <= spans[variable] < n_values:
+            variables[views[2 * variable] >> 1, WORDS] = _add_words(*lowers[variable], cells)
     asleep = cells.add(np.full(-(-len(propagators) // 32), -1))
-    events = cells.add(np.zeros(n_open))
-    weights = cells.add(degrees := np.ones(n_open, np.int64))
-    touched = cells.add(np.zeros(n_open))
+    events, touched = cells.add(np.zeros(n_open)), cells.add(np.zeros(n_open))
+    weights = cells.add(degrees := np.zeros(n_open, np.int64))
     queue = cells.add(np.arange(len(propagators)))
     propagators = [_with_scratch(each, cells) for each in propagators]
     cells.add(np.zeros(-cells.end % _CELLS_APART))
 
-    rows, group_numbers = _add_rows(propagators, views, code)
-    starts = np.flatnonzero(np.diff(group_numbers, prepend=-1, append=-1))
-    header[QUEUE_ENDS:][: max(len(starts) - 1, 0)] = queue + starts[1:]
-    groups = code.add(_groups(propagators, starts, queue))
-    watched, keys = _watches(propagators, group_numbers, views, 2 * n_fixed)
-    ranked, n_events = np.lexsort((keys, watched)), len(Event)
-    limits = np.searchsorted(watched[ranked], np.arange(n_events * n_variables + 1))
-    limits += code.add(keys[ranked])
-    variables[:, 1:-1], variables[:, -1] = (
-        limits[:-1].reshape(-1, n_events),
-        limits[n_events::n_events],
-    )
-    degrees += (variables[:, -1] - variables[:, 1])[n_fixed:] - 1
-    for each in propagators:
-        if each.kind == Kind.EXCLUSION and each.constant < 0 and is_open[each.subject >> 1]:
-            degrees[(views[each.subject] >> 1) - n_fixed] += len(each.views) - 1
-    degrees.clip(0, 2**19, out=degrees)
-
+    rows = _add_rows(propagators, views, code)
+    group_numbers = np.unique([*map(_group_of, propagators)], return_inverse=True)[1]
+    ends = np.bincount(group_numbers).cumsum()
+    groups = code.add(_groups(propagators, ends, queue))
+    variables[:, WATCHERS:] = _add_watchers(propagators, group_numbers, views, n_fixed, code)
+    degrees[:] = _degrees(propagators, views, variables)[n_fixed:]
     order = _add_order(phases, views, code)
-    if len(propagators) > _MOST_PROPAGATORS or code.end > _MOST_CODE:
-        raise MemoryError(f"A model may have at most {_MOST_PROPAGATORS:,} propagators.")
-    header[[BEST_SCORE, BEST_PLACE, CULPRIT, VICTIM]] = NO_SCORE, NO_SCORE, -1, network.is_failed
-    note_cells[CURSOR] = order.first
+
+    header[[VICTIM, CULPRIT, BEST_SCORE, BEST_PLACE]] = network.is_failed, -1, NO_SCORE, NO_SCORE
+    header[QUEUE_ENDS:][: len(ends)], note_cells[CURSOR] = queue + ends, order.first
     layout = Layout(
         saved=2 * n_fixed,
         notes=notes,
@@ -124,15 +114,32 @@ def assemble(network: Network, phases: list[Phase]) -> Program:
         touched=touched,
         propagators=rows,
         groups=groups,
-        n_groups=max(len(starts) - 1, 0),
+        n_groups=len(ends),
     )
-    spans = -lowers.sum(axis=1)
-    depths = (
+    return Program(code.joined(), cells.joined(), layout, order, views, _most_depth(phases, spans))
+
+
+def _add_words(lower: int, negated_upper: int, cells: _Sections) -> int:
+    first, last = lower >> 5, -negated_upper >> 5
+    return cells.add(np.full(last - first + 1, -1)) - first
+
+
+def _most_depth(phases: list[Phase], spans: _Array) -> int:
+    """Only first branches take a level, and each fixes a variable or halves its domain."""
+    return sum(
         1 if phase.value_rule <= MAX else int(spans[view >> 1]).bit_length()
         for phase in phases
         for view in phase.views
     )
-    return Program(code.joined(), cells.joined(), layout, order, views, sum(depths))
+
+
+def _degrees(propagators: list[Propagator], views: _Array, variables: _Array) -> _Array:
+    """Return how many constraints each variable is in. Its own exclusion stands for many."""
+    degrees = variables[:, -1] - variables[:, WATCHERS]
+    for each in propagators:
+        if each.kind == Kind.EXCLUSION and each.constant < 0:
+            degrees[views[each.subject] >> 1] += len(each.views) - 1
+    return degrees.clip(0, HEAVIEST)
 
 
 def _group_of(propagator: Propagator) -> int:
@@ -148,8 +155,8 @@ def _with_scratch(propagator: Propagator, cells: _Sections) -> Propagator:
     return propagator._replace(numbers=[cells.add(first_scratch(propagator.kind, n))] * n)
 
 
-def _add_rows(propagators: list[Propagator], views: _Array, code: _Sections) -> tuple[int, _Array]:
-    """Return where the rows begin, and the number of each propagator's group."""
+def _add_rows(propagators: list[Propagator], views: _Array, code: _Sections) -> int:
+    """Add the terms and then the rows, and return where these begin."""
     term_views: list[int] = []
     term_numbers: list[int] = []
     firsts: dict[int, int] = {}
@@ -163,35 +170,37 @@ def _add_rows(propagators: list[Propagator], views: _Array, code: _Sections) -> 
         constant = divmod(each.constant, 1 << CONSTANT_SPLIT)
         rows.append((each.subject, each.other, first, first + 2 * len(each.views), *constant))
     code.add(np.column_stack([views[np.array(term_views, np.int64)], term_numbers]))
-    table = np.array(rows, np.int64).reshape(-1, 6)
+    table = np.array(rows, np.int64).reshape(-1, ROW_SIZE)
     table[:, :2] = views[table[:, :2]]
-    group_numbers = np.unique([*map(_group_of, propagators)], return_inverse=True)[1]
-    return code.add(table), group_numbers
+    return code.add(table)
 
 
-def _groups(propagators: list[Propagator], starts: _Array, queue: int) -> list[tuple[int, ...]]:
+def _groups(propagators: list[Propagator], ends: _Array, queue: int) -> list[tuple[int, ...]]:
     """Return the code of each group, and then the end of the last queue."""
     groups = []
-    for first, end in pairwise(starts):
+    for first, end in pairwise([0, *ends]):
         kind = propagators[first].kind
         n_terms = sum(len(each.views) for each in propagators[first:end]) / (end - first)
         groups.append((kind, queue + first, 4 + math.ceil(n_terms) * _WORK_A_TERM.get(kind, 1)))
     return [*groups, (0, queue + len(propagators), 0)]
 
 
-def _watches(
-    propagators: list[Propagator], group_numbers: _Array, views: _Array, first_open: int
-) -> tuple[_Array, _Array]:
-    """Return, for each open variable that a propagator watches, its event and that watcher."""
+def _add_watchers(
+    propagators: list[Propagator], groups: _Array, views: _Array, n_fixed: int, code: _Sections
+) -> _Array:
+    """Add the watchers by variable and event. Return each variable's starts, and its end."""
     watching = [
         [each.subject] if each.kind == Kind.EXCLUSION else {each.subject, each.other, *each.views}
         for each in propagators
     ]
     numbers = np.arange(len(propagators)).repeat([*map(len, watching)] or 0)
-    watched = views[np.fromiter(chain.from_iterable(watching), np.int64)]
-    numbers, watched = numbers[watched >= first_open], watched[watched >= first_open]
+    variables = views[np.fromiter(chain.from_iterable(watching), np.int64)] >> 1
+    numbers, variables = numbers[variables >= n_fixed], variables[variables >= n_fixed]
     events = np.array([each.event for each in propagators], np.int64)[numbers]
-    return len(Event) * (watched >> 1) + events, numbers << GROUP_BITS | group_numbers[numbers]
+    keys, watchers = len(Event) * variables + events, numbers << GROUP_BITS | groups[numbers]
+    ranked = keys.argsort(kind="stable")
+    wanted = len(Event) * np.arange(views.max() // 2 + 1)[:, None] + np.arange(len(Event) + 1)
+    return code.add(watchers[ranked]) + np.searchsorted(keys[ranked], wanted)
 
 
 def _add_order(phases: list[Phase], views: _Array, code: _Sections) -> Order:

@@ -12,11 +12,12 @@ import numpy as np
 from numpy import uint32, uint64
 from numpy.typing import NDArray
 
-from hysysopt.core.compiling import inline, signed
-from hysysopt.core.streams import below, draw
+from hysysopt.core.compiling import inline
+from hysysopt.core.streams import draw
 from hysysopt.core.teams import lane, meet, n_lanes, own_items
-from hysysopt.csp.fixpoint import FAILED, blame, empty_queues, wave
+from hysysopt.csp.fixpoint import AT_FIXPOINT, FAILED, blame, empty_queues, wave
 from hysysopt.csp.labelling import Order, best_place, decision, first_open
+from hysysopt.csp.neighbourhoods import NODES_A_NEIGHBOURHOOD, fix_some, next_share
 from hysysopt.csp.store import (
     CURSOR,
     DECISION_SPLITS,
@@ -33,13 +34,11 @@ from hysysopt.csp.store import (
 )
 
 PROPAGATING, BACKTRACKING, IDLE, TOO_DEEP = range(4)
-WHOLE_SHARE = 1 << 16
-_FAILURES_A_NEIGHBOURHOOD = 100
 _NODE_WORK, _CELLS_A_WORK = 20, 32
 
-_KEPT = "number", "mode", "base", "depth", "auxiliary_depth", "height", "share", "failures_left"
+_KEPT = "number", "mode", "base", "depth", "auxiliary_depth", "height", "share", "nodes_left"
 _GIVEN = "is_fresh", "donor", "donor_level", "node_quota"
-_COUNTED = "n_nodes", "n_failures", "n_solutions", "cost"
+_COUNTED = "n_nodes", "n_solutions", "cost"
 WORKER = np.dtype((np.record, [(name, "i8") for name in (*_KEPT, *_GIVEN, *_COUNTED)]))
 """A worker's own levels are from ``base`` up to ``depth``. Level 0 is ``height`` below the root.
 From ``auxiliary_depth`` on they only complete a solution. A worker with a ``share`` searches
@@ -101,91 +100,78 @@ def copy(source: Any, first: int, target: Any, target_first: int, count: int) ->
 def search(turn: int, job: Job, cells: NDArray[np.int32]) -> None:
     """Go on until the work or the nodes are spent, or the worker's levels or slots."""
     workers, arrays, _, plan = job
-    worker, layout, store = workers[turn], plan.layout, Store(cells, arrays.code, plan.layout, -1)
-    stack, n_saved = arrays.stacks[worker.number], layout.saved_end - layout.saved
-    mode, base, depth, auxiliary_depth = (
-        worker.mode,
-        worker.base,
-        worker.depth,
-        worker.auxiliary_depth,
-    )
-    share, failures_left, key = worker.share, worker.failures_left, draw(uint32(plan.key), turn)
-    n_nodes, n_failures, n_solutions, cost, work = 0, 0, 0, plan.cost, 0
+    worker, store = workers[turn], Store(cells, arrays.code, plan.layout, -1)
+    stack, n_saved = arrays.stacks[worker.number], plan.layout.saved_end - plan.layout.saved
+    mode, base, depth, auxiliary = worker.mode, worker.base, worker.depth, worker.auxiliary_depth
+    share, nodes_left, key = worker.share, worker.nodes_left, draw(uint32(plan.key), turn)
+    n_nodes, n_solutions, cost, work = 0, 0, plan.cost, 0
     if worker.donor >= 0:
         copy(arrays.stacks[worker.donor, worker.donor_level], 0, stack[0], 0, n_saved)
     meet()
     while work < plan.work:
-        if mode == PROPAGATING:
-            outcome = wave(store)
-            if outcome >= 0:
-                work += outcome
-                continue
-            if outcome == FAILED:
-                if plan.has_weights:
-                    blame(store)
-                mode, n_failures, failures_left = BACKTRACKING, n_failures + 1, failures_left - 1
-                continue
+        outcome = wave(store) if mode == PROPAGATING else AT_FIXPOINT
+        if outcome >= 0:
+            work += outcome
+            continue
+        if outcome == FAILED:
+            mode = BACKTRACKING
+            if plan.has_weights:
+                blame(store)
         work += _NODE_WORK + n_saved // (_CELLS_A_WORK * n_lanes())
+
         place = first_open(store, plan.order) if mode == PROPAGATING else 0
         if place == plan.order.end:
-            cost = cell(store, plan.goal) if plan.goal else cost
-            slot = 0 if plan.goal else n_solutions
-            if slot < plan.n_slots:
-                for k in own_items(len(arrays.sources)):
-                    arrays.found[turn, slot, k] = cell(store, arrays.sources[k])
-            mode, depth, n_solutions = BACKTRACKING, min(depth, auxiliary_depth), n_solutions + 1
+            cost = _record(store, job, turn, n_solutions)
+            mode, depth, n_solutions = BACKTRACKING, min(depth, auxiliary), n_solutions + 1
             if n_solutions == plan.n_slots and not (plan.goal or plan.is_counting):
                 break
             continue
         if mode == BACKTRACKING and depth == base and not (share and base):
             mode = IDLE
+        elif mode == PROPAGATING and depth == len(stack):
+            mode = TOO_DEEP
+        if mode >= IDLE or n_nodes == worker.node_quota:
             break
-        if n_nodes == worker.node_quota:
-            break
-        n_nodes += 1
+
+        n_nodes, nodes_left = n_nodes + 1, nodes_left - 1
         if mode == BACKTRACKING:
-            is_restart = share > 0 and (depth == base or failures_left <= 0)
+            is_restart = share > 0 and (depth == base or nodes_left <= 0)
+            _restore(store, stack[0 if is_restart else depth - 1], plan.goal, cost)
             if is_restart:
-                share = min(
-                    max(share + (share >> 3) + 1 if depth == base else share - (share >> 3), 1),
-                    WHOLE_SHARE,
-                )
-                depth, failures_left = base, _FAILURES_A_NEIGHBOURHOOD
-            _restore(store, stack[depth - 1])
-            if is_restart:
-                _fix_neighbourhood(
-                    store, job, turn if n_solutions else -1, share, draw(key, n_nodes)
-                )
+                share = next_share(share, depth == base)
+                depth, nodes_left = base, NODES_A_NEIGHBOURHOOD
+                best = arrays.found[turn, 0] if n_solutions else job[2]
+                fix_some(store, arrays.choices, arrays.sources, best, share, draw(key, n_nodes))
             else:
                 depth -= 1
-                auxiliary_depth = FAR if depth < auxiliary_depth else auxiliary_depth
+                auxiliary = FAR if depth < auxiliary else auxiliary
                 _take_other_branch(store)
-            if plan.goal and lane() == 0:
-                at_least(store, plan.goal ^ 1, 1 - cost)
             mode = PROPAGATING
-        elif depth == len(stack):
-            mode = TOO_DEEP
-            break
         elif share and not base:
             # Level 0 is the propagated root, from which each neighbourhood starts.
-            copy(cells, layout.saved, stack[0], 0, n_saved)
+            copy(cells, plan.layout.saved, stack[0], 0, n_saved)
             mode, base, depth = BACKTRACKING, 1, 1
         else:
-            if place >= plan.order.auxiliary:
-                auxiliary_depth = min(auxiliary_depth, depth)
+            auxiliary = min(auxiliary, depth) if place >= plan.order.auxiliary else auxiliary
             _branch(store, place, stack[depth], draw(key, n_nodes))
             depth += 1
         meet()
     meet()
     if lane() == 0:
         worker.mode, worker.base, worker.depth = mode, base, depth
-        worker.auxiliary_depth, worker.share, worker.failures_left = (
-            auxiliary_depth,
-            share,
-            failures_left,
-        )
-        worker.n_nodes, worker.n_failures, worker.n_solutions = n_nodes, n_failures, n_solutions
-        worker.cost = cost
+        worker.auxiliary_depth, worker.share, worker.nodes_left = auxiliary, share, nodes_left
+        worker.n_nodes, worker.n_solutions, worker.cost = n_nodes, n_solutions, cost
+
+
+@inline
+def _record(store: Store, job: Job, turn: int, n_earlier: int) -> int:
+    """Keep a solution if there is a slot, and return its cost. A better one replaces the last."""
+    _, arrays, _, plan = job
+    slot = 0 if plan.goal else n_earlier
+    if slot < plan.n_slots:
+        for k in own_items(len(arrays.sources)):
+            arrays.found[turn, slot, k] = cell(store, arrays.sources[k])
+    return cell(store, plan.goal) if plan.goal else FAR
 
 
 @inline
@@ -206,11 +192,14 @@ def _branch(store: Store, first: int, level: NDArray[np.int32], chance: uint32) 
 
 
 @inline
-def _restore(store: Store, level: NDArray[np.int32]) -> None:
+def _restore(store: Store, level: NDArray[np.int32], goal: int, cost: int) -> None:
+    """Go back to a saved node, and ask for less than a cost."""
     meet()
     copy(level, 0, store.cells, store.layout.saved, store.layout.saved_end - store.layout.saved)
     empty_queues(store)
     meet()
+    if goal and lane() == 0:
+        at_least(store, goal ^ 1, 1 - cost)
 
 
 @inline
@@ -222,21 +211,3 @@ def _take_other_branch(store: Store) -> None:
             at_least(store, view, value + 1)
         else:
             remove(store, view, value)
-
-
-@inline
-def _fix_neighbourhood(store: Store, job: Job, finder: int, share: int, key: uint32) -> None:
-    """Fix all but a share of the choices as in the best solution: scattered ones, or one run."""
-    _, arrays, incumbent, _ = job
-    count = len(arrays.choices)
-    is_run, start = below(draw(key, count), 2), below(draw(key, count + 1), count)
-    for k in own_items(count):
-        place = (
-            (k + start) % count * WHOLE_SHARE // count
-            if is_run
-            else below(draw(key, k), WHOLE_SHARE)
-        )
-        if place >= share:
-            variable = arrays.choices[k]
-            value = signed(incumbent[variable] if finder < 0 else arrays.found[finder, 0, variable])
-            within(store, signed(arrays.sources[variable]), value, value)

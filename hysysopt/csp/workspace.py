@@ -12,9 +12,10 @@ from hysysopt.csp.problem import FlatZincProblem
 from hysysopt.csp.program import Program
 from hysysopt.csp.tree import Arrays, Plan, search_at_home
 
-MOST_SHARED_BYTES = 16 * 1024
-"""With more, too few workers would fit on a multiprocessor to hide each other's waits."""
-_WORKERS_PER_MULTIPROCESSOR = 24
+MOST_SHARED_BYTES = 14 * 1024
+"""With more, not all the workers would fit on the multiprocessors of a Hopper GPU."""
+# The kernel takes 128 registers, so no more run at once.
+_WORKERS_PER_MULTIPROCESSOR = 16
 # Stacks are sized for the deepest search there could be, but only the part in use is touched.
 MOST_BYTES = 1 << 33
 _ASSURED_DEPTH = 1024

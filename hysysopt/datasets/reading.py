@@ -119,6 +119,8 @@ def _parse(content: bytes, path: Path, request: Request) -> Problem:
         request = replace(request, format="knapsack" if is_pisingers else by_suffix.name)
     if request.format is None and unzipped(path).suffix.lower() == ".sln":
         raise ValueError("expected an instance; a .sln file holds a solution, for 'verify'.")
+    if request.format is None and path.suffix.lower() in (".fzn", ".mzn"):
+        raise ValueError("FlatZinc is read only by 'solve' and by hysysopt.csp.read_flatzinc.")
     chosen = FORMATS[request.format or detect(content, request)]
     for key in _OPTIONS.keys() - {"index", "sense", *chosen.options}:
         if getattr(request, key) is not None:

@@ -1,5 +1,6 @@
 """Running each optimiser on each problem, many times."""
 
+import math
 from collections.abc import Mapping
 from itertools import product
 from numbers import Integral
@@ -19,7 +20,7 @@ from hysysopt.core.estimator import is_many, last_step
 from hysysopt.core.limits import reaches
 from hysysopt.core.method import Method
 from hysysopt.core.problem import Problem
-from hysysopt.core.result import Gain, Result
+from hysysopt.core.result import Gain, Result, Solution
 from hysysopt.datasets.reading import load
 from hysysopt.study import records
 from hysysopt.study.outcome import Study
@@ -97,7 +98,8 @@ def _run(optimizer: Any, problem: Problem, key: tuple[str, str, int], setting: s
     if not isinstance(result, Result):
         raise TypeError(f"fit of {key[0]!r} must set result_ to a hysysopt.Result; got {result!r}.")
     result.seconds = result.seconds or seconds
-    value, gains = result.best.value, result._gains()
+    best = result.best or Solution([], math.nan, feasible=False)
+    value, gains = best.value, result._gains()
     if not isinstance(optimizer, Method):
         value, gains = _recomputed(key[0], problem, result)
     return Record(
@@ -105,8 +107,8 @@ def _run(optimizer: Any, problem: Problem, key: tuple[str, str, int], setting: s
         seed=next(iter(seeds.values()), None),
         setting=setting,
         value=checks.plain_number(value),
-        feasible=bool(result.best.feasible),
-        x=result.best.x.tolist(),
+        feasible=bool(best.feasible),
+        x=best.x.tolist(),
         seconds=result.seconds,
         n_evaluations=result.n_evaluations,
         stop_reason=result.stop_reason,

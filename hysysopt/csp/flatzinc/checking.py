@@ -29,8 +29,10 @@ class Checker:
             if domain is not None and not is_interval:
                 by_name["set_in"].append(Constraint("set_in", (term, domain), 0))
         self._lows, self._highs = np.array(hulls, np.float64).reshape(-1, 2).T
-        self._groups = [(BUILTINS[name], list(_columns(each))) for name, each in by_name.items()]
-        arrays = [each for _, columns in self._groups for each in columns if type(each) is Arrays]
+        self._groups = {name: list(_columns(each)) for name, each in by_name.items()}
+        arrays = [
+            each for columns in self._groups.values() for each in columns if type(each) is Arrays
+        ]
         width = len(hulls) + len(model.constraints) + sum(each.values.size for each in arrays)
         self._batch = max(_NUMBERS_AT_ONCE // (width + len(self._constants) + 1), 1)
 
@@ -44,7 +46,8 @@ class Checker:
         counts = ((stack < self._lows) | (stack > self._highs)).sum(axis=1)
         for first in range(0, len(stack), self._batch):
             values = self.by_term(stack[first : first + self._batch])
-            for (signature, holds), columns in self._groups:
+            for name, columns in self._groups.items():
+                signature, holds = BUILTINS[name]
                 arguments = (
                     _filled(*each, values) for each in zip(signature, columns, strict=True)
                 )
