@@ -18,6 +18,7 @@ MODELS = Path(__file__).with_name("models")
 _KNOWN = ("queens", 13), ("magic", 4), ("langford", 11), ("costas", 11), ("golomb", 10)
 _COUNTED = ("queens", 14), ("costas", 12)
 _OURS = sys.executable, "-c", "from hysysopt.cli.flatzinc import main; main()"
+_GOAL = re.compile(r"\b(?:min|max)imize (\w+)")
 _GECODE = ("fzn-gecode",)
 _N_SEEDS, _LNS_SECONDS = 5, 3
 
@@ -38,10 +39,15 @@ def _flattener() -> Iterator[Any]:
 
         def flatten(model: Path, *data: str) -> Path:
             path, solver = Path(folder, f"{model.stem}.fzn"), Path(folder, "hysysopt.msc")
-            command = ["minizinc", "-c", "--solver", solver, "--output-objective", "-O-", "--fzn"]
+            command = ["minizinc", "-c", "--solver", solver, "-O-", "--fzn"]
             subprocess.run([*command, path, model, *data], check=True, capture_output=True)
             # Under this name both solvers have it natively.
-            path.write_text(path.read_text().replace("fzn_all_different_int", "all_different_int"))
+            text = path.read_text().replace("fzn_all_different_int", "all_different_int")
+            if goal := _GOAL.search(text):
+                text = re.sub(
+                    rf"(?m)^var .*: {goal[1]}\b(?!.*output_var)", r"\g<0> :: output_var", text
+                )
+            path.write_text(text)
             return path
 
         yield flatten
@@ -59,7 +65,7 @@ def _run(program: tuple[str, ...], path: Path, *flags: str) -> Outcome:
 
 
 def _answer(outcome: Outcome, path: Path) -> str:
-    if goal := re.search(r"\b(?:min|max)imize (\w+)", path.read_text()):
+    if goal := _GOAL.search(path.read_text()):
         return "optimum " + re.findall(rf"^{goal[1]} = (.*);", outcome.solutions[-1], re.M)[0]
     return f"{len(outcome.solutions):,} solutions"
 

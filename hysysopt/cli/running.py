@@ -41,6 +41,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def prepare_process() -> None:
+    # Imports and readers make many objects, which the collector would visit again and again.
+    gc.set_threshold(100_000)
     # Collecting numba's objects on the way out would take half a second.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

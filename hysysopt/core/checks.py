@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -33,6 +34,11 @@ def is_number(value: Any) -> bool:
     """Return whether ``value`` is a finite real number, and no bool."""
     is_real = isinstance(value, Real) and not isinstance(value, bool)
     return is_real and bool(abs(value) < math.inf)
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Test for a class of another library without the cost, or the need, of importing it."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
 def whole(least: int, most: float = math.inf) -> Allowed:

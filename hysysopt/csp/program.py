@@ -86,7 +86,7 @@ def assemble(network: Network, phases: list[Phase]) -> Program:
     notes = cells.add(note_cells := np.zeros(N_NOTES, np.int64))
     for variable, n_values in network.most_holes.items():
         if 2 <= spans[variable] < n_values:
-            variables[views[2 * variable] >> 1, WORDS] = _add_words(*lowers[variable], cells)
+            variables[views[2 * variable] >> 1, WORDS] = _add_words(lowers[variable], cells)
     asleep = cells.add(np.full(-(-len(propagators) // 32), -1))
     events, touched = cells.add(np.zeros(n_open)), cells.add(np.zeros(n_open))
     weights = cells.add(degrees := np.zeros(n_open, np.int64))
@@ -119,8 +119,8 @@ def assemble(network: Network, phases: list[Phase]) -> Program:
     return Program(code.joined(), cells.joined(), layout, order, views, _most_depth(phases, spans))
 
 
-def _add_words(lower: int, negated_upper: int, cells: _Sections) -> int:
-    first, last = lower >> 5, -negated_upper >> 5
+def _add_words(lowers: _Array, cells: _Sections) -> int:
+    first, last = lowers[0] >> 5, -lowers[1] >> 5
     return cells.add(np.full(last - first + 1, -1)) - first
 
 

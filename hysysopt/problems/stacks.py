@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hysysopt.core.checks import is_instance
 from hysysopt.core.problem import Problem
-from hysysopt.problems.terms import is_instance
 
 
 def as_rows(problem: Problem, x: Any, name: str, solution_in_words: str) -> NDArray[Any]:

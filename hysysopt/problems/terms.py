@@ -1,7 +1,6 @@
 """Turning graphs, matrices, tables and dicts into labelled lists of terms."""
 
 import reprlib
-import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Number
 from typing import Any, NamedTuple
@@ -9,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+
+from hysysopt.core.checks import is_instance
 
 
 class Terms(NamedTuple):
@@ -22,11 +23,6 @@ class Terms(NamedTuple):
     def where(self, keep: NDArray[np.bool_]) -> "Terms":
         """Return some of the terms, over the same variables."""
         return Terms(self.labels, self.rows[keep], self.columns[keep], self.weights[keep])
-
-
-def is_instance(value: Any, module: str, name: str) -> bool:
-    """Test for a class of another library without the cost, or the need, of importing it."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
 def is_graph(value: Any) -> bool:

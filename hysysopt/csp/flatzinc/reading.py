@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from hysysopt.csp.flatzinc.builtins import BUILTINS, SYNONYMS
@@ -76,7 +77,8 @@ class _Reader:
         name = parser.name()
         parser.expect("(")
         given = parser.items(")")
-        wants_domain = any(each.name.startswith("domain") for each in parser.annotations())
+        notes = parser.annotations()
+        wants_domain = bool(notes) and any(each.name.startswith("domain") for each in notes)
         known = SYNONYMS.get((name, len(given)), name)
         if known not in BUILTINS:
             raise self._fault(
@@ -85,7 +87,7 @@ class _Reader:
         kinds = BUILTINS[known].signature
         if len(given) != len(kinds):
             raise self._fault(f"{name} takes {len(kinds)} arguments; got {len(given)}.")
-        arguments = tuple(self._argument(*each, name) for each in zip(given, kinds, strict=True))
+        arguments = tuple(map(self._argument, given, kinds, repeat(name)))
         if kinds[0] == "K" and len(arguments[0]) != len(arguments[1]):
             raise self._fault(f"{name} needs as many coefficients as variables.")
         self._model.constraints.append(Constraint(known, arguments, self._place, wants_domain))
@@ -97,7 +99,8 @@ class _Reader:
             return value.term
         if actual is list and kind.isupper():
             if (key := (id(value), kind)) not in self._arrays:
-                self._arrays[key] = value, [self._argument(v, kind.lower(), user) for v in value]
+                converted = map(self._argument, value, repeat(kind.lower()), repeat(user))
+                self._arrays[key] = value, list(converted)
             return self._arrays[key][1]
         if actual is IntSet and kind == "s":
             return IntSet(tuple(each for each in value.ranges if each[0] <= each[1]))

@@ -58,6 +58,7 @@ class Parser:
         self._tokens: list[str] = _TOKEN.findall(text)
         self.place = 0
         self.declared: dict[str, Any] = {"true": True, "false": False}
+        """The value of each name, and of each number that has been read."""
 
     @property
     def next(self) -> str:
@@ -97,22 +98,34 @@ class Parser:
         """Read expressions with commas between them, and the token that ends them."""
         if depth > _DEEPEST:
             raise FlatZincError(self.place, f"brackets nest more than {_DEEPEST} deep.")
-        found = []
-        while not self.takes(closing):
-            found.append(self.expression(depth + 1))
-            if not self.takes(",") and self.next != closing:
+        found, tokens, known, place = [], self._tokens, self.declared, self.place
+        while tokens[place] != closing:
+            # Most items are one token that has been met before.
+            value = known.get(tokens[place])
+            if value is not None and tokens[place + 1] in (",", closing):
+                place += 1
+            else:
+                self.place = place
+                value, place = self.expression(depth + 1), self.place
+            found.append(value)
+            if tokens[place] == ",":
+                place += 1
+            elif tokens[place] != closing:
+                self.place = place
                 raise self.expected(f"',' or {closing!r}")
+        self.place = place + 1
         return found
 
     def expression(self, depth: int = 0) -> Any:
         token = self._tokens[self.place]
+        if token == "[":
+            self.place += 1
+            return self.items("]", depth)
+        if _NUMBER.match(token):
+            return self._number_or_range()
         if (value := self.declared.get(token)) is not None and self._tokens[self.place + 1] != "(":
             self.place += 1
             return self._element(value) if self.takes("[") else value
-        if _NUMBER.match(token):
-            return self._number_or_range()
-        if self.takes("["):
-            return self.items("]", depth)
         if self.takes("{"):
             members = self.items("}", depth)
             if all(type(each) is int for each in members):
@@ -136,8 +149,9 @@ class Parser:
 
     def _number_or_range(self) -> Any:
         """Nothing may use a float, so one float stands for a whole range or set of them."""
-        low = self._number()
+        token, low = self.next, self._number()
         if not self.takes(".."):
+            self.declared[token] = low
             return low
         high = self._number()
         return IntSet(((low, high),)) if type(low) is type(high) is int else float(low)
