@@ -22,7 +22,7 @@ from hysysopt import (
 )
 from hysysopt.core import devices
 from hysysopt.core.clock import Clock
-from hysysopt.core.cpu import Device
+from hysysopt.core.cpu import Device, is_halted
 from hysysopt.core.limits import Limits
 from hysysopt.csp import CSPSolver
 from hysysopt.csp.problem import FlatZincProblem
@@ -129,10 +129,21 @@ def test_no_kernel_uses_local_memory(compiled):
     assert [key for key, ptx in compiled.items() if ".local" in ptx] == []
 
 
+def test_the_halt_flag_is_read_afresh_in_each_turn_of_a_loop(imagined_gpu):
+    def until_halted(halt, out):
+        for step in range(len(out)):
+            if not is_halted(halt):
+                out[step] = step
+
+    ptx = cuda.compile_ptx(until_halted, (numba.uint8[::1], numba.float64[::1]), cc=HOPPER)[0]
+    # Hoisted, it would be read once. In place, each copy of the unrolled loop has its own.
+    assert ptx.count("ld.volatile") > 1
+
+
 def test_the_halt_flag_is_read_past_the_cache(compiled):
     watching = [ptx for (_, types), ptx in compiled.items() if "Call(" in str(types)]
     assert watching
-    assert all("ld.global.cv" in ptx for ptx in watching)
+    assert all("ld.volatile" in ptx for ptx in watching)
 
 
 def test_the_annealing_kernels_use_no_doubles(compiled):

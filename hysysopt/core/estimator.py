@@ -178,6 +178,7 @@ def _as_problems(X: Any) -> list[Problem]:
         if not isinstance(each, Problem):
             raise TypeError(
                 f"X must be a problem or a list of problems; got {type(each).__name__}. Write "
-                "fit(MaxCut(graph)), fit(QUBO(Q)), fit(BinaryProblem(objective, n)) or the like."
+                "fit(MaxCut(graph)), fit(QUBO(Q)), fit(BinaryProblem(objective, n)), "
+                "fit(read_flatzinc(path)) or the like."
             )
     return problems

@@ -8,9 +8,11 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import cuda
+from numba.cuda import types
 from numba.cuda.cudadrv.driver import host_to_device
-from numba.cuda.extending import overload
+from numba.cuda.extending import intrinsic, overload
 from numpy.typing import DTypeLike, NDArray
 
 from hysysopt.core import teams_cuda  # noqa: F401  Importing it registers its functions.
@@ -158,9 +160,21 @@ def _is_halted_on_a_gpu(halt: Any) -> Callable[[Any], Any]:
     """A plain read would keep finding the old value in the multiprocessor's cache."""
 
     def read_afresh(halt: Any) -> Any:
-        return cuda.ldcv(halt, 0)
+        return _volatile_byte(halt)
 
     return read_afresh
+
+
+@intrinsic
+def _volatile_byte(_: Any, array: Any) -> tuple[Any, Callable[..., Any]]:
+    """The compiler takes ``cuda.ldcv`` for a pure function, and moves it out of a loop."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        address = context.make_array(array)(context, builder, values[0]).data
+        load = ir.FunctionType(ir.IntType(32), [address.type])
+        return builder.asm(load, "ld.volatile.u8 $0, [$1];", "=r,l", [address], side_effect=True)
+
+    return types.uint32(array), emit
 
 
 @cache

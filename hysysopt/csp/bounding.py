@@ -4,27 +4,26 @@ Kernels hold int32. A variable that stays unbounded is searched only up to `LARG
 then the end of a search proves nothing until these rules show that no solution lies beyond.
 """
 
+import heapq
 import math
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable
 
 from hysysopt.csp.flatzinc.syntax import FlatZincError
+from hysysopt.csp.inference import HUGE, Lowers, cases, implied
 from hysysopt.csp.network import LARGEST, Bound, Kind, Network, Propagator
 
 # x < y and y < x would raise each other's bounds for ever.
 _MOST_CHANGES = 20
+_TERMS_A_PROBE, _TERMS_OF_ALL_PROBES = 20_000, 500_000
 _LARGEST_SUM = 2**61
-# Products of bounds must stay in the range of floats, to be multiplied by infinity.
-_HUGE = 2**400
-_Lowers = list[Bound]
-_Rule = Callable[[Propagator, _Lowers], Iterator[tuple[int, Bound]]]
 
 
 def bound_variables(network: Network) -> None:
     """Tighten the wide variables, and refuse what could overflow."""
-    lowers = _tightened(network, list(network.lowers))
-    network.is_failed |= lowers is None
-    if lowers is None or network.is_failed:
+    lowers = None if network.is_failed else _tightened(network, list(network.lowers))
+    if lowers is None:
+        network.is_failed = True
         return
     network.lowers = lowers
     for view, lower in enumerate(lowers):
@@ -65,91 +64,83 @@ def _check_sum(linear: Propagator, network: Network) -> None:
         )
 
 
-def _tightened(network: Network, lowers: _Lowers) -> _Lowers | None:
+def _tightened(network: Network, lowers: Lowers) -> Lowers | None:
     """Return better bounds for the wide variables, or None if there is no solution."""
     wide = {view >> 1 for view, lower in enumerate(network.lowers) if lower < -LARGEST}
-    users: defaultdict[int, list[int]] = defaultdict(list)
-    for number, each in enumerate(network.propagators if wide else ()):
-        is_reified = each.kind in (Kind.AT_MOST, Kind.SUM, Kind.EQUALITY)
-        if each.kind in _RULES and (not is_reified or network.is_true(each.subject)):
-            for variable in wide & {view >> 1 for view in (each.subject, *each.views)}:
-                users[variable].append(number)
-    waiting = {number for numbers in users.values() for number in numbers}
-    queue, n_changes = deque(sorted(waiting)), Counter[int]()
-    while queue:
-        waiting.remove(number := queue.popleft())
-        propagator = network.propagators[number]
-        for view, lower in list(_RULES[propagator.kind](propagator, lowers)):
-            if lower > -lowers[view ^ 1]:
-                return None
-            is_better = lower > max(lowers[view], -_HUGE)
-            if is_better and view >> 1 in wide and n_changes[view] < _MOST_CHANGES:
-                lowers[view] = min(lower, _HUGE)
-                n_changes[view] += 1
-                queue += (each for each in users[view >> 1] if each not in waiting)
-                waiting.update(users[view >> 1])
+    if not wide:
+        return lowers
+    reasoner = _Reasoner(network.propagators, lowers)
+    changed = sorted(wide)
+    while changed:
+        if reasoner.is_refuted(changed, wide):
+            return None
+        open_views = (view for x in sorted(wide) for view in (2 * x, 2 * x + 1))
+        changed = [view >> 1 for view in open_views if reasoner.bounds_by_cases(view)]
     return lowers
 
 
-def _linear(linear: Propagator, lowers: _Lowers) -> Iterator[tuple[int, Bound]]:
-    views, numbers = linear.views, linear.numbers or (1, 1)
-    if linear.kind == Kind.EQUALITY:
-        views = views[0], views[1] ^ 1
-    for side in (0,) if linear.kind == Kind.AT_MOST else (0, 1):
-        least = [number * lowers[view ^ side] for number, view in zip(numbers, views, strict=True)]
-        n_infinite = least.count(-math.inf)
-        slack = (1 - 2 * side) * linear.constant - sum(each for each in least if each > -math.inf)
-        for number, view, own in zip(numbers, views, least, strict=True):
-            if n_infinite == (own == -math.inf):
-                yield view ^ side ^ 1, -((slack + (0 if n_infinite else own)) // number)
+class _Reasoner:
+    """Narrows a list of lower bounds in place."""
 
+    def __init__(self, propagators: list[Propagator], lowers: Lowers) -> None:
+        self._propagators, self._lowers = propagators, lowers
+        self._trail: list[tuple[int, Bound]] = []
+        self._n_terms_left = _TERMS_OF_ALL_PROBES
+        self._users: defaultdict[int, list[int]] = defaultdict(list)
+        open_views = {view for view, lower in enumerate(lowers) if lower < -lowers[view ^ 1]}
+        for number, each in enumerate(propagators):
+            views = () if each.kind == Kind.EXCLUSION and not each.numbers else each.views
+            for view in open_views.intersection((each.subject, each.other, *views)):
+                self._users[view >> 1].append(number)
 
-def _maximum(maximum: Propagator, lowers: _Lowers) -> Iterator[tuple[int, Bound]]:
-    yield maximum.subject, max((lowers[view] for view in maximum.views), default=0)
-    yield maximum.subject ^ 1, min((lowers[view ^ 1] for view in maximum.views), default=0)
-    for view in maximum.views:
-        yield view ^ 1, lowers[maximum.subject ^ 1]
+    def is_refuted(
+        self, changed: Iterable[int], narrowed: Container[int], n_terms: float = math.inf
+    ) -> bool:
+        """Narrow some variables, from the users of those that changed, for a limited time."""
+        lowers, waiting, n_changes = self._lowers, set[int](), Counter[int]()
+        queue: list[tuple[int, int]] = []
 
+        def wake(variable: int) -> None:
+            for number in set(self._users[variable]) - waiting:
+                # Short ones first, or a long sum would run again after each link of a chain.
+                heapq.heappush(queue, (len(self._propagators[number].views), number))
+                waiting.add(number)
 
-def _element(element: Propagator, lowers: _Lowers) -> Iterator[tuple[int, Bound]]:
-    for side in 0, 1:
-        yield element.subject ^ side, min((lowers[v ^ side] for v in element.views), default=0)
+        for variable in changed:
+            wake(variable)
+        while queue and n_terms > 0:
+            length, number = heapq.heappop(queue)
+            waiting.remove(number)
+            self._n_terms_left -= (length + 1) * (n_terms < math.inf)
+            n_terms -= length + 1
+            for view, lower in list(implied(self._propagators[number], lowers)):
+                if lower > -lowers[view ^ 1] or lower == math.inf:
+                    return True
+                is_better = lower > max(lowers[view], -HUGE)
+                if is_better and view >> 1 in narrowed and n_changes[view] < _MOST_CHANGES:
+                    self._trail.append((view, lowers[view]))
+                    lowers[view] = min(lower, HUGE)
+                    n_changes[view] += 1
+                    wake(view >> 1)
+        return False
 
-
-def _product(product: Propagator, lowers: _Lowers) -> Iterator[tuple[int, Bound]]:
-    (x, y), z = product.views, product.subject
-    ends = [(lowers[view], -lowers[view ^ 1]) for view in (x, y)]
-    corners = [a * b if a and b else 0 for a in ends[0] for b in ends[1]]
-    yield from [(z, min(corners)), (z ^ 1, -max(corners))]
-    size = _size(z, lowers)
-    if x == y and size < math.inf:
-        yield x ^ 1, -math.isqrt(size)
-    for factor, other in (x, y), (y, x):
-        if max(lowers[other], lowers[other ^ 1], lowers[z], lowers[z ^ 1]) > 0:
-            yield from [(factor, -size), (factor ^ 1, -size)]
-
-
-def _power(power: Propagator, lowers: _Lowers) -> Iterator[tuple[int, Bound]]:
-    (x, y), z = power.views, power.subject
-    base, exponent = max(_size(x, lowers), 1), max(-lowers[y ^ 1], 0)
-    if base == 1 or max(base, exponent) < math.inf:
-        # Cut off, it is no true bound, but still so wide that it is refused.
-        size = min(base ** min(exponent, 400), _HUGE - 1)
-        yield from [(z, -size), (z ^ 1, -size)]
-    if lowers[x] >= 0:
-        yield z, 0
-
-
-def _size(view: int, lowers: _Lowers) -> Bound:
-    return max(-lowers[view], -lowers[view ^ 1])
-
-
-_RULES: dict[Kind, _Rule] = {
-    Kind.EQUALITY: _linear,
-    Kind.AT_MOST: _linear,
-    Kind.SUM: _linear,
-    Kind.MAXIMUM: _maximum,
-    Kind.ELEMENT: _element,
-    Kind.PRODUCT: _product,
-    Kind.POWER: _power,
-}
+    def bounds_by_cases(self, view: int) -> bool:
+        """Give a view the least bound of its cases, if a lower value is refuted. Say if it is."""
+        lowers = self._lowers
+        if lowers[view] > -math.inf or self._n_terms_left <= 0:
+            return False
+        users = [self._propagators[number] for number in self._users[view >> 1]]
+        self._n_terms_left -= sum(len(each.views) for each in users)
+        bounds = (pair for each in users for _, case in cases(each, lowers) for pair in case)
+        least = min((lower for own, lower in bounds if own == view), default=math.inf)
+        if not -HUGE < least < HUGE:
+            return False
+        least = min(least, -lowers[view ^ 1])
+        self._trail = [(view ^ 1, lowers[view ^ 1])]
+        lowers[view ^ 1] = 1 - least
+        is_refuted = self.is_refuted([view >> 1], range(len(lowers)), _TERMS_A_PROBE)
+        for changed, before in reversed(self._trail):
+            lowers[changed] = before
+        if is_refuted:
+            lowers[view] = least
+        return is_refuted

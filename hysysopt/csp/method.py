@@ -65,11 +65,11 @@ class Solving(DeviceMethod):
         super()._check_problem(problem)
         if problem._has_objective and self.find == "count":
             raise ValueError(
-                f"Only solutions of 'solve satisfy' can be counted; {problem!r} has an objective."
+                "Only solutions of 'solve satisfy' can be counted; this model has an objective."
             )
         if not problem._has_objective and (self.lns or self.target is not None):
             needy = "lns" if self.lns else "target"
-            raise ValueError(f"{needy} needs an objective, and {problem!r} has none.")
+            raise ValueError(f"{needy} needs an objective, and this model has none.")
 
     def _n_kept(self) -> int:
         if self._listener:

@@ -20,6 +20,8 @@ Bound = Any
 """An int, or an infinite float."""
 # The most values for which holes are kept. Every node of the search copies them.
 _FEW, _SOME, _MANY = 256, 2048, 65536
+# A run of a propagator cannot be cut short.
+_MOST_SUPPORTS = 1 << 22
 
 
 class Kind(IntEnum):
@@ -155,8 +157,8 @@ class Network:
         if is_denied:
             self._allow_holes(views, _FEW)
         elif by_value and self.is_true(literal) and len(views) in (2, 3):
-            widest = max(high - low for low, high in map(self.bounds, views))
-            if widest < _MANY:
+            widths = [high - low + 1 for low, high in map(self.bounds, padded[:3])]
+            if max(widths) <= _MANY and max(widths) * min(widths) <= _MOST_SUPPORTS:
                 self._allow_holes(views, _MANY)
                 self.add(
                     Kind.SUPPORT, Event.VALUES, literal, padded[:3], [*numbers, 1][:3], constant
@@ -206,6 +208,10 @@ class Network:
         self.propagators.append(
             Propagator(kind, event, subject, other, views, numbers, constant, self.origin)
         )
+
+    def allow_inner_choices(self, views: Iterable[int]) -> None:
+        """Let labelling try a value that is no bound, which leaves a hole when it fails."""
+        self._allow_holes(views, _SOME)
 
     def _equality(self, x: int, y: int, offset: int, literal: int) -> None:
         """Say whether x = y + offset."""

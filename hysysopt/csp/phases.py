@@ -30,6 +30,7 @@ VALUE_RULES = {
     "outdomain_min": MAX,
     "outdomain_max": MIN,
 }
+_FEW_VALUES, _MOST_HALVED = 32, 500
 
 
 class Phase(NamedTuple):
@@ -59,10 +60,16 @@ def phases_of(model: Model, network: Network, views: list[int], is_free: bool) -
         for view, variable in zip(views, model.variables, strict=True)
         if not variable.is_defined and view not in objective
     ]
-    add(decisive, DOM_W_DEG, SPLIT, True)
+    add(decisive, DOM_W_DEG, _value_rule(decisive, network), True)
     # Branch and bound needs every choice that bears on the objective.
     is_optimising = model.objective is not None
-    add(undefined, DOM_W_DEG, SPLIT, is_optimising)
+    add(undefined, DOM_W_DEG, _value_rule(undefined, network), is_optimising)
     add(objective, INPUT_ORDER, SPLIT if model.sense == "min" else labelling.REVERSE_SPLIT, True)
     add(list(range(0, len(network.lowers), 2)), INPUT_ORDER, MIN, is_optimising)
     return phases
+
+
+def _value_rule(views: list[int], network: Network) -> int:
+    """Halving refutes a wide domain in fewer nodes, but makes the stack many times deeper."""
+    is_wide = any(high - low >= _FEW_VALUES for low, high in map(network.bounds, views))
+    return SPLIT if is_wide and len(views) <= _MOST_HALVED else MIN

@@ -63,7 +63,12 @@ class FlatZincProblem(Problem):
 
     def _unbounded_name(self, most_cost: Bound) -> str | None:
         """Return a variable that the search cannot follow in a solution of at most this cost."""
-        return unbounded_name(self._network, self._goal, most_cost)
+        name = unbounded_name(self._network, self._goal, most_cost)
+        term = self._labels.index(name) if name in self._labels else None
+        arrays = [
+            each.name for each in self._model.outputs if each.index_sets and term in each.terms
+        ]
+        return f"{name}, in {arrays[0]}," if arrays else name
 
     def _printed(self, stack: NDArray[Any]) -> str:
         return output.printed(self._model.outputs, self._checker.by_term(stack))

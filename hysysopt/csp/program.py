@@ -189,9 +189,12 @@ def _add_watchers(
     propagators: list[Propagator], groups: _Array, views: _Array, n_fixed: int, code: _Sections
 ) -> _Array:
     """Add the watchers by variable and event. Return each variable's starts, and its end."""
+    is_open, tables = (views >= 2 * n_fixed).tolist(), {id(p.views): p.views for p in propagators}
+    # Many elements may share one long table of constants.
+    open_views = {key: [view for view in table if is_open[view]] for key, table in tables.items()}
     watching = [
-        [each.subject] if each.kind == Kind.EXCLUSION else {each.subject, each.other, *each.views}
-        for each in propagators
+        {p.subject, p.other, *(() if p.kind == Kind.EXCLUSION else open_views[id(p.views)])}
+        for p in propagators
     ]
     numbers = np.arange(len(propagators)).repeat([*map(len, watching)] or 0)
     variables = views[np.fromiter(chain.from_iterable(watching), np.int64)] >> 1

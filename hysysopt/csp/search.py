@@ -23,7 +23,7 @@ from hysysopt.csp.workspace import Workspace
 _WORK_SECONDS = 2e-9
 _SHORTEST_SECONDS = 1e-4
 # Rounds shorten while more than this share of the workers runs out of work in one.
-_IDLE_SHARE = 0.25
+_IDLE_SHARE = 0.4
 
 
 class Settings(NamedTuple):
@@ -76,7 +76,7 @@ class TreeSearch(Search):
         self._finds = np.empty((0, problem.n_variables), np.int64)
         self._pace, self._seconds = Pace(_WORK_SECONDS * device.slowdown), _SHORTEST_SECONDS
         self._n_solutions = 0
-        self._is_complete = False
+        self._has_proof = self._is_complete = False
         self.device, self.timings = device.name, {"search": 0.0, "sharing": 0.0}
 
     @property
@@ -110,8 +110,8 @@ class TreeSearch(Search):
             self._pace.record(work, finished - launched)
         if (turns["mode"] == TOO_DEEP).any():
             raise MemoryError(
-                f"The search of {self._problem!r} is too deep for the memory of {self.device}. "
-                "Use fewer threads, on the CPU."
+                f"The search is too deep for the memory of {self.device}, since each level is a "
+                "copy of all domains. Label by indomain_min, on fewer threads of the CPU."
             )
         self._take_finds(turns)
         if self._n_solutions >= self._settings.n_wanted:
@@ -127,6 +127,8 @@ class TreeSearch(Search):
         finds = self._finds[-1:] if self._settings.listener else self._finds
         for x, value in zip(finds, self._problem._evaluate(finds).tolist(), strict=True):
             yield Candidate(x, 0, value, "tree", is_exact=True)
+        # Not before the run has the last solution: Ctrl-C may come in between.
+        self._is_complete = self._has_proof
 
     def close(self) -> None:
         self._device.close()
@@ -146,8 +148,6 @@ class TreeSearch(Search):
             return
         if self._plan.goal:
             best = int(np.where(counts > 0, turns["cost"], FAR).argmin())
-            if turns["cost"][best] >= self._plan.cost:
-                return
             self._finds = self._space.first_of(best)
             self._improve(self._finds[0], int(turns["cost"][best]))
         elif not settings.is_counting:
@@ -172,6 +172,6 @@ class TreeSearch(Search):
                 stacklevel=2,
             )
             return
-        self._is_complete = True
+        self._has_proof = True
         ending = "optimal" if problem._has_objective else "exhausted"
         self.stop_reason = ending if has_solution else "unsatisfiable"

@@ -6,7 +6,9 @@ from typing import Any
 
 from hysysopt.csp.flatzinc.builtins import BUILTINS
 from hysysopt.csp.flatzinc.model import Model
+from hysysopt.csp.labelling import MEDIAN, RANDOM
 from hysysopt.csp.network import Event, Kind, Network
+from hysysopt.csp.phases import VALUE_RULES
 
 _ALIASES = "bool2int", "bool_eq", "int_eq"
 
@@ -39,6 +41,9 @@ def translate(model: Model) -> tuple[Network, list[int], int]:
             _RELATIONS[name.removesuffix("_reif")](network, *given)
         else:
             _FUNCTIONS[name](network, *given)
+    for terms, _, value_choice in model.labellings:
+        if VALUE_RULES.get(value_choice) in (MEDIAN, RANDOM):
+            network.allow_inner_choices(views[term] for term in terms if term >= 0)
     if model.objective is None:
         return network, views, network.zero
     return network, views, _view(model.objective, views, model, network, 0)

@@ -108,6 +108,9 @@ def search(turn: int, job: Job, cells: NDArray[np.int32]) -> None:
     if worker.donor >= 0:
         copy(arrays.stacks[worker.donor, worker.donor_level], 0, stack[0], 0, n_saved)
     meet()
+    if mode == PROPAGATING:
+        _demand_better(store, plan.goal, cost)
+    meet()
     while work < plan.work:
         outcome = wave(store) if mode == PROPAGATING else AT_FIXPOINT
         if outcome >= 0:
@@ -136,7 +139,8 @@ def search(turn: int, job: Job, cells: NDArray[np.int32]) -> None:
         n_nodes, nodes_left = n_nodes + 1, nodes_left - 1
         if mode == BACKTRACKING:
             is_restart = share > 0 and (depth == base or nodes_left <= 0)
-            _restore(store, stack[0 if is_restart else depth - 1], plan.goal, cost)
+            _restore(store, stack[0 if is_restart else depth - 1])
+            _demand_better(store, plan.goal, cost)
             if is_restart:
                 share = next_share(share, depth == base)
                 depth, nodes_left = base, NODES_A_NEIGHBOURHOOD
@@ -192,12 +196,15 @@ def _branch(store: Store, first: int, level: NDArray[np.int32], chance: uint32) 
 
 
 @inline
-def _restore(store: Store, level: NDArray[np.int32], goal: int, cost: int) -> None:
-    """Go back to a saved node, and ask for less than a cost."""
+def _restore(store: Store, level: NDArray[np.int32]) -> None:
     meet()
     copy(level, 0, store.cells, store.layout.saved, store.layout.saved_end - store.layout.saved)
     empty_queues(store)
     meet()
+
+
+@inline
+def _demand_better(store: Store, goal: int, cost: int) -> None:
     if goal and lane() == 0:
         at_least(store, goal ^ 1, 1 - cost)
 

@@ -11,7 +11,7 @@ from sklearn.utils import estimator_checks
 
 import hysysopt
 from hysysopt import QUBO, HySySOptimizer, MaxCut, Result, Solution, preprocessing
-from hysysopt.datasets import load_gset
+from hysysopt.datasets import load_gset, make_rastrigin
 
 OPTIMIZERS = [name for name in hysysopt.__all__ if name.endswith("Optimizer")]
 PETERSEN = MaxCut(nx.petersen_graph())
@@ -34,9 +34,9 @@ G14 = load_gset("G14")
         "estimators_unfitted",
     ],
 )
-@pytest.mark.parametrize("name", [*OPTIMIZERS, *preprocessing.__all__])
+@pytest.mark.parametrize("name", [*OPTIMIZERS, "CSPSolver", *preprocessing.__all__])
 def test_scikit_learns_own_checks(name, check):
-    estimator = getattr(hysysopt if name in OPTIMIZERS else preprocessing, name)()
+    estimator = getattr(hysysopt if name in hysysopt.__all__ else preprocessing, name)()
     getattr(estimator_checks, f"check_{check}")(name, estimator)
 
 
@@ -120,7 +120,8 @@ def test_the_best_of_several_starts_is_kept():
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_a_fitted_optimiser_pickles(name, device):
     device = "cpu" if name == "MicroGAOptimizer" else device
-    optimizer = getattr(hysysopt, name)(device=device, max_evaluations=5000).fit(PETERSEN)
+    problem = make_rastrigin(2) if name == "SCEOptimizer" else PETERSEN
+    optimizer = getattr(hysysopt, name)(device=device, max_evaluations=5000).fit(problem)
     assert pickle.loads(pickle.dumps(optimizer)).best_.decoded == optimizer.best_.decoded
 
 

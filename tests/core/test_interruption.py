@@ -62,8 +62,9 @@ def test_ctrl_c_ends_a_round_that_a_slow_objective_would_fill_for_an_hour(device
     kind = RandomSearchOptimizer if device == "cpu" else HySySOptimizer
     optimizer = kind(max_evaluations=1000, device=device, n_threads=1)
     optimizer.fit(BinaryProblem(slow_to_evaluate, 40, data=1))
-    problem = BinaryProblem(slow_to_evaluate, 40, data=5_000_000)
-    press_ctrl_c(1.0)
+    problem = BinaryProblem(slow_to_evaluate, 40, data=1_000_000)
+    # Late enough for a GPU to be amid the kernel that walks.
+    press_ctrl_c(1.0 if device == "cpu" else 3.0)
     with pytest.raises(KeyboardInterrupt):
         optimizer.set_params(max_evaluations=10**12).fit(problem, initial=[1] * 40)
     assert optimizer.result_.stop_reason == "interrupted"

@@ -18,7 +18,8 @@ def is_element(index, array, value):
 
 
 def is_power(x, y, z):
-    return (x != 0 or y >= 0) and abs(y) < 10**4 and trunc(Fraction(x) ** y) == z
+    y = y if abs(y) < 100 else (100 + y % 2) * (y // abs(y))  # As far out of range, or as near 0.
+    return (x != 0 or y >= 0) and trunc(Fraction(x) ** y) == z
 
 
 RELATIONS = [

@@ -1,5 +1,6 @@
 """Random models give exactly what enumeration gives."""
 
+import math
 import os
 import random
 import re
@@ -13,6 +14,7 @@ from hysysopt.csp.problem import FlatZincProblem
 from tests.csp.random_models import BUILTINS, RandomModel, spelled
 
 N_EACH = int(os.environ.get("HYSYSOPT_MODELS", 8))
+REIFIED = [each for each in BUILTINS if each[0].endswith("_reif")]
 
 
 def models(number):
@@ -65,18 +67,26 @@ def test_all_solutions_and_the_optimum(number, device, monkeypatch):
         )
 
 
-@pytest.mark.filterwarnings("ignore:x0 has no bounds")
-@pytest.mark.parametrize("number", range(len(BUILTINS)), ids=[each[0] for each in BUILTINS])
-def test_inferred_bounds_lose_no_solution(number):
-    for model, expected in models(number):
+def test_inferred_bounds_lose_no_solution():
+    """x0 loses its domain, and the solutions are then sought over a wider one."""
+    n_bounded = 0
+    for seed in range(12 * N_EACH):
+        model = RandomModel(seed)
+        for name, kinds, holds in model.rng.choices(REIFIED, k=4):
+            model.constraints.append((name, model.arguments(kinds), holds))
         try:
             problem = FlatZincProblem(re.sub(r"var [^:]*: x0", "var int: x0", model.text()))
         except ValueError as error:
             assert "could overflow" in str(error)  # noqa: PT017
             continue
         low, high = problem._network.bounds(problem._views[0])
-        assert all(low <= each[0] <= high for each in expected)
-        assert not (expected and problem._network.is_failed)
+        if problem._network.is_failed:
+            low, high = 1, 0
+        values = {low - 1, high + 1, *range(-6, 7), -(10**10), 10**10}
+        model.domains["x0"] = [x for x in values if abs(x) < math.inf and not low <= x <= high]
+        assert not any(map(model.holds, model.assignments())), model.text()
+        n_bounded += 0 <= high - low < math.inf
+    assert n_bounded > N_EACH
 
 
 @pytest.mark.parametrize("note", ["", ":: domain"])

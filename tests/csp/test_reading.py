@@ -87,7 +87,7 @@ def test_every_form_of_item(saved, content):
         ("solve satisfy; solve", "expected the end of the file"),
         ("var 0..3000000000: y;", "y could overflow: it may reach 3,000,000,000"),
         ("var int: y; constraint int_times(x, x, y);", "y could overflow"),
-        ("var int: y; constraint int_pow(x, x, y);", "y could overflow"),
+        ("var int: y; constraint int_pow(x, 3, y);", "y could overflow"),
         ("constraint int_le(x, 4000000000);", "the constant 4000000000 could overflow"),
         (
             "var 1..2: y; constraint int_lin_le([3000000001, 2], [x, y], 1);",

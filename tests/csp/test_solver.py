@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import clone
 
 from hysysopt import MMDP, HySySOptimizer
+from hysysopt.core.leaders import Leaders
 from hysysopt.csp import CSPSolver, workspace
 from hysysopt.csp.problem import FlatZincProblem
 from hysysopt.study import compare
@@ -148,6 +149,45 @@ def test_an_annotation_sets_the_order(rules, first_ones):
     assert [tuple(each.x) for each in result.solutions] == first_ones
 
 
+def test_the_median_of_an_interval_comes_first():
+    text = "var 1..9: x; solve :: int_search([x], input_order, indomain_median, complete) satisfy;"
+    assert [each.x[0] for each in solved(text, n_best=3, n_threads=1).solutions] == [5, 4, 6]
+
+
+@pytest.mark.parametrize(("goal", "value"), [("minimize", -5), ("maximize", 9)])
+def test_cases_bound_a_variable(goal, value):
+    text = f"""var 0..5: x; var int: c; var int: d; var bool: b; var bool: p; var bool: q;
+    var bool: r; var bool: s; var bool: low; var bool: high;
+    constraint int_eq_reif(x, 0, b); constraint int_eq_reif(c, 0, p);
+    constraint int_lin_eq_reif([1, 3], [c, x], 10, q);
+    constraint bool_clause([p], [b]); constraint bool_clause([q, b], []);
+    constraint int_le_reif(c, 3, low); constraint int_le_reif(4, c, high);
+    constraint int_eq_reif(d, c, r); constraint int_lin_eq_reif([1, -1], [d, c], 2, s);
+    constraint bool_le(low, r); constraint bool_le(high, s); solve {goal} d;"""
+    result = solved(text)
+    assert (result.stop_reason, result.best.value) == ("optimal", value)
+
+
+def test_the_check_of_a_sum_cannot_wrap_around():
+    text = f"var 0..20: x; constraint int_lin_le([{2**60}], [x], 0); solve maximize x;"
+    assert FlatZincProblem(text).is_feasible([[0], [8], [16]]).tolist() == [True, False, False]
+
+
+def test_an_interruption_before_the_last_solution_is_taken_leaves_no_proof(monkeypatch):
+    offer = Leaders.offer
+
+    def interrupted(leaders, candidate):
+        if candidate.value == 100_000:
+            raise KeyboardInterrupt
+        return offer(leaders, candidate)
+
+    monkeypatch.setattr(Leaders, "offer", interrupted)
+    text = "var 0..100000: x; solve :: int_search([x], input_order, indomain_min) maximize x;"
+    with pytest.raises(KeyboardInterrupt):
+        (solver := CSPSolver(n_threads=1)).fit(FlatZincProblem(text))
+    assert (solver.best_.value < 100_000, solver.result_.complete) == (True, False)
+
+
 def test_a_free_search_ignores_the_annotation():
     text = "var 1..3: x; solve :: int_search([x], input_order, indomain_max, complete) satisfy;"
     assert [solved(text, free_search=free, n_threads=1).best.x[0] for free in (False, True)] == [
@@ -176,8 +216,8 @@ def test_a_variable_without_bounds(items, reason, value):
     "items",
     [
         "constraint int_lt(5, x); solve maximize x;",
-        "var bool: b; constraint int_le_reif(x, 2147483646, b); constraint bool_not(b, true);"
-        "solve satisfy;",
+        "constraint int_mod(x, 100000, 0); constraint int_mod(x, 99999, 0);"
+        "constraint int_lt(0, x); solve satisfy;",
     ],
 )
 def test_nothing_is_claimed_of_values_beyond_the_range(items):

@@ -37,7 +37,12 @@ class Builtin(NamedTuple):
 
 
 def _dot(coefficients: Arrays, x: Arrays) -> NDArray[np.int64]:
-    return x._replace(values=coefficients.values * x.values).sums()
+    """Where the true sum is beyond all constants, int64 may wrap, but floats show that."""
+    exact, rough = (
+        x._replace(values=np.multiply(coefficients.values, x.values, dtype=kind)).sums()
+        for kind in (np.int64, np.float64)
+    )
+    return np.where(abs(rough) < 2**62, exact, np.sign(rough).astype(np.int64) << 62)
 
 
 def _any(positive: Arrays, negative: Arrays) -> Any:

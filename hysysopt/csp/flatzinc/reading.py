@@ -82,7 +82,7 @@ class _Reader:
         known = SYNONYMS.get((name, len(given)), name)
         if known not in BUILTINS:
             raise self._fault(
-                f"the constraint {name} is unknown. Flatten the model with --solver hysysopt."
+                f"the constraint {name} is unknown. It has no definition, or is another solver's."
             )
         kinds = BUILTINS[known].signature
         if len(given) != len(kinds):
