@@ -108,7 +108,7 @@ def main(
         "complexes": calibration.complexes,
         "gecode": gecode.one_core,
         "counting": gecode.counting,
-        "lns": lambda: gecode.neighbourhoods(device),
+        "lns": lambda: gecode.lns(device),
         "examples": lambda: gecode.examples(data),
         "parsing": parsing.main,
         "reading": reading.main,

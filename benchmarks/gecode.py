@@ -120,14 +120,14 @@ def counting() -> None:
         print_table(header, rows(flatten))
 
 
-def neighbourhoods(device: str) -> None:
+def lns(device: str) -> None:
     """The median value after a few seconds, on models that are too large to prove."""
 
     def rows(flatten: Any) -> Iterator[list[Any]]:
         for name, n in ("assignment", 20), ("golomb", 14):
             problem = read_flatzinc(flatten(MODELS / f"{name}.mzn", f"-Dn={n}"))
             solver = CSPSolver(time_limit=_LNS_SECONDS, device=device, random_state=0)
-            fits = (solver.set_params(lns=lns).fit(problem.replicates(3)) for lns in (False, True))
+            fits = (solver.set_params(lns=on).fit(problem.replicates(3)) for on in (False, True))
             yield [
                 f"{name} {n}",
                 *(statistics.median(r.best.value for r in f.results_) for f in fits),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.csp.neighbourhoods import FIRST_SHARE
+from hysysopt.csp.lns import FIRST_SHARE
 from hysysopt.csp.store import FAR
 from hysysopt.csp.tree import BACKTRACKING, IDLE, PROPAGATING, WORKER
 
@@ -15,8 +15,8 @@ _MOST_GIFTS = 4
 class Crew:
     """The first workers share the tree. The others search around a solution, once there is one."""
 
-    def __init__(self, n_in_tree: int, n_in_neighbourhoods: int) -> None:
-        self._workers = workers = np.zeros(n_in_tree + n_in_neighbourhoods, WORKER)
+    def __init__(self, n_in_tree: int, n_in_lns: int) -> None:
+        self._workers = workers = np.zeros(n_in_tree + n_in_lns, WORKER)
         self._tree = workers[:n_in_tree]
         workers["number"], workers["is_fresh"] = np.arange(len(workers)), True
         workers["donor"], workers["auxiliary_depth"], workers["mode"] = -1, FAR, PROPAGATING

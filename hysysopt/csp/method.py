@@ -85,8 +85,8 @@ class Solving(DeviceMethod):
         network = problem._network
         if self.find != "count" or len(network.propagators) > _GPU_PROPAGATORS:
             return False
-        named = [term for each in problem._model.labellings for term in each.terms if term >= 0]
-        ends = (network.bounds(problem._views[t]) for t in named or problem._model.decisive_terms())
+        terms = problem._model.labelled_terms() or problem._model.decisive_terms()
+        ends = (network.bounds(problem._views[term]) for term in terms)
         n_bits = sum(math.log2(high - low + 1) for low, high in ends)
         return n_bits >= _GPU_BITS and limits.budget >= _GPU_NODES
 
@@ -98,7 +98,7 @@ class Solving(DeviceMethod):
         settings = Settings(
             n_wanted=int(self.n_best) if wants_few else UNLIMITED,
             is_counting=self.find == "count",
-            has_neighbourhoods=bool(self.lns),
+            has_lns=bool(self.lns),
             is_free=bool(self.free_search),
             listener=self._listener,
         )

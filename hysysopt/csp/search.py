@@ -32,7 +32,7 @@ class Settings(NamedTuple):
     n_wanted: int
     """Solutions after which a model without an objective is done."""
     is_counting: bool
-    has_neighbourhoods: bool
+    has_lns: bool
     is_free: bool
     listener: Callable[[NDArray[np.int64]], None] | None
     """Gets each round's solutions, in which case the run needs only the last."""
@@ -53,13 +53,11 @@ class TreeSearch(Search):
         phases, program = problem._program(settings.is_free)
         n_slots = 1 if problem._has_objective or settings.is_counting else settings.n_wanted
         self._space = space = within_memory(
-            lambda: Workspace(
-                problem, phases, program, n_slots, settings.has_neighbourhoods, device
-            ),
+            lambda: Workspace(problem, phases, program, n_slots, settings.has_lns, device),
             device,
             "number of workers",
         )
-        self._crew = Crew(space.n_workers - space.n_in_neighbourhoods, space.n_in_neighbourhoods)
+        self._crew = Crew(space.n_workers - space.n_in_lns, space.n_in_lns)
         self._plan = Plan(
             layout=program.layout,
             order=program.order,

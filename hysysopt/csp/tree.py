@@ -17,7 +17,7 @@ from hysysopt.core.streams import draw
 from hysysopt.core.teams import lane, meet, n_lanes, own_items
 from hysysopt.csp.fixpoint import AT_FIXPOINT, FAILED, blame, empty_queues, wave
 from hysysopt.csp.labelling import Order, best_place, decision, first_open
-from hysysopt.csp.neighbourhoods import NODES_A_NEIGHBOURHOOD, fix_some, next_share
+from hysysopt.csp.lns import NODES_A_NEIGHBORHOOD, fix_some, next_share
 from hysysopt.csp.store import (
     CURSOR,
     DECISION_SPLITS,
@@ -143,7 +143,7 @@ def search(turn: int, job: Job, cells: NDArray[np.int32]) -> None:
             _demand_better(store, plan.goal, cost)
             if is_restart:
                 share = next_share(share, depth == base)
-                depth, nodes_left = base, NODES_A_NEIGHBOURHOOD
+                depth, nodes_left = base, NODES_A_NEIGHBORHOOD
                 best = arrays.found[turn, 0] if n_solutions else job[2]
                 fix_some(store, arrays.choices, arrays.sources, best, share, draw(key, n_nodes))
             else:

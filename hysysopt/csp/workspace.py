@@ -31,13 +31,13 @@ class Workspace:
         phases: list[Phase],
         program: Program,
         n_slots: int,
-        has_neighbourhoods: bool,
+        has_lns: bool,
         device: Device,
     ) -> None:
         self._device, n = device, problem.n_variables
         self._shared_bytes = program.root.nbytes * (program.root.nbytes <= MOST_SHARED_BYTES)
         n_saved = -(-(program.layout.saved_end - program.layout.saved) // WARP) * WARP
-        most_depth, n_crews = program.most_depth + 2, 1 + has_neighbourhoods
+        most_depth, n_crews = program.most_depth + 2, 1 + has_lns
         if device.name == "cpu":
             wanted = n_crews * device.n_threads
         else:
@@ -45,7 +45,7 @@ class Workspace:
         n_cells = device.spare_memory() // 4
         assured = min(most_depth, _ASSURED_DEPTH) * n_saved + len(program.root) + n
         self.n_workers = count = max(min(wanted, n_cells // assured), n_crews)
-        self.n_in_neighbourhoods = count // 2 * has_neighbourhoods
+        self.n_in_lns = count // 2 * has_lns
         self.n_slots = max(min(n_slots, _MOST_SLOTS, _FOUND_BYTES // (4 * count * (n + 1))), 1)
         depth = max(min(most_depth, n_cells // (count * n_saved)), 2)
         sources = program.views[problem._views].astype(np.int32)
@@ -56,6 +56,7 @@ class Workspace:
             device.upload(_choices(problem, phases)),
             device.empty((count, len(program.root)), np.int32),
             device.empty((count, depth, n_saved), np.int32),
+            # A spare column, since a model may have no variables and a GPU has no empty slices.
             device.empty((count, self.n_slots, n + 1), np.int32),
         )
 
@@ -84,7 +85,7 @@ class Workspace:
 def _choices(problem: FlatZincProblem, phases: list[Phase]) -> NDArray[np.int32]:
     """Return the variables that the model labels, or else those that the search begins with."""
     terms = {view: term for term, view in enumerate(problem._views)}
-    named = [term for each in problem._model.labellings for term in each.terms if term >= 0]
-    views = [problem._views[term] for term in named] or [v for p in phases[:1] for v in p.views]
+    views = [problem._views[term] for term in problem._model.labelled_terms()]
+    views = views or [view for phase in phases[:1] for view in phase.views]
     kept = (view for view in dict.fromkeys(views) if view != problem._goal & ~1 and view in terms)
     return np.array([terms[view] for view in kept], np.int32)

@@ -54,11 +54,14 @@ class Model:
     objective: int | None = None
     sense: str = "min"
 
+    def labelled_terms(self) -> list[int]:
+        """Return the variables of the search annotations."""
+        return [term for each in self.labellings for term in each.terms if term >= 0]
+
     def decisive_terms(self) -> list[int]:
         """Return what tells solutions apart. The other variables need only have some value."""
         if not self.outputs:
             return list(range(len(self.variables)))
-        terms = [term for each in self.labellings for term in each.terms]
-        terms += [term for each in self.outputs for term in each.terms]
+        terms = self.labelled_terms() + [term for each in self.outputs for term in each.terms]
         terms += [] if self.objective is None else [self.objective]
         return [term for term in dict.fromkeys(terms) if term >= 0]

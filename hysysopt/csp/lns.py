@@ -15,7 +15,7 @@ from hysysopt.csp.store import Store, within
 WHOLE_SHARE = 1 << 16
 """The share of the variables that stay open counts in so many parts."""
 FIRST_SHARE = WHOLE_SHARE // 8
-NODES_A_NEIGHBOURHOOD = 200
+NODES_A_NEIGHBORHOOD = 200
 
 
 @inline
