@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -30,6 +31,14 @@ def pytest_runtest_setup(item):
             count_gpus()
         except RuntimeError as missing:
             pytest.skip(str(missing))
+
+
+@pytest.fixture(autouse=True)
+def _ctrl_c_is_heard():
+    """A shell's background job inherits a SIGINT that is ignored, and would pass that on."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture(params=["cpu", "cuda"])

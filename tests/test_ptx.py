@@ -98,7 +98,9 @@ def compiled(imagined_gpu):
         NeighborhoodSearch(device="cuda", callback=bool).fit([qap, order, small[-1]])
         evaluate_neighborhood(qap, range(9), KSwap(3), device="cuda")
         shuffle_and_evolve()
-        CSPSolver(device="cuda", callback=bool).fit(FlatZincProblem("var bool: b; solve satisfy;"))
+        for n in 1, 5000:  # In shared memory, and too large for it.
+            flags = "".join(f"var bool: b{i};" for i in range(n))
+            CSPSolver(device="cuda", callback=bool).fit(FlatZincProblem(f"{flags} solve satisfy;"))
         patch.setattr(devices, "count_gpus", lambda: 1)
         patch.setattr(CompilingGpu, "__str__", lambda self: "imagined")
         assert dict(devices.survey())["cuda:0"] == "usable: imagined"

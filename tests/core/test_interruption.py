@@ -27,14 +27,6 @@ def _no_thread_is_left():
     assert [each.name for each in threading.enumerate() if "hysysopt" in each.name] == []
 
 
-@pytest.fixture(autouse=True)
-def _ctrl_c_is_heard():
-    """A shell's background job inherits a SIGINT that is ignored, and would pass that on."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
 def press_ctrl_c(after):
     threading.Timer(after, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
 
