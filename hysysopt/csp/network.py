@@ -191,7 +191,8 @@ class Network:
 
     def element(self, index: int, views: list[int], value: int) -> None:
         self.restrict(index, 1, len(views))
-        self._allow_holes([index], _MANY)
+        # Without holes, each run over the whole table would take one value off the index's end.
+        self._allow_holes([index], len(views))
         self._allow_holes([value], _FEW)
         self.add(Kind.ELEMENT, Event.VALUES, value, views, other=index)
 

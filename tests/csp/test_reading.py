@@ -17,6 +17,8 @@ set of int: odd = {5, 1, 3};
 array [1..2] of set of int: sets = [1..2, {}];
 array [1..2] of int: signs = [1, -0o1];
 array [1..0] of var int: none :: output_array([1..0]) = [];
+array [1..0] of var set of int: no_sets :: output_array([1..0]) = [];
+array [1..0] of var float: no_floats = [];
 var odd: a :: output_var;
 var int: b :: var_is_introduced :: is_defined_var;
 var bool: flag :: output_var :: mzn_path("a % b; \\"c\\"");
@@ -34,6 +36,7 @@ solve :: restart_luby(5) :: seq_search([bool_search(flags, input_order, indomain
 """
 DECODED = {
     "none": [],
+    "no_sets": [],
     "a": 5,
     "flag": False,
     "alias": 6,
@@ -54,6 +57,7 @@ def test_every_form_of_item(saved, content):
     assert repr(solution.decoded) == repr(DECODED)
     assert problem._printed(solution.x[None]).splitlines() == [
         "none = array1d(1..0, []);",
+        "no_sets = array1d(1..0, []);",
         "a = 5;",
         "flag = false;",
         "alias = 6;",

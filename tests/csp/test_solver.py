@@ -149,6 +149,17 @@ def test_an_annotation_sets_the_order(rules, first_ones):
     assert [tuple(each.x) for each in result.solutions] == first_ones
 
 
+def test_the_index_of_a_long_table_keeps_only_the_places_that_fit(device):
+    """So first_fail takes it before a variable of three values."""
+    table = [int(place in (5, 69_000)) for place in range(1, 70_001)]
+    text = f"""var 1..3: y; var int: place; constraint array_int_element(place, {table}, 1);
+    solve :: int_search([y, place], first_fail, indomain_min, complete) satisfy;"""
+    result = solved(text, find="all", device=device, n_threads=1)
+    found = [(each.decoded["place"], each.decoded["y"]) for each in result.solutions]
+    in_order = [(place, y) for place in (5, 69_000) for y in (1, 2, 3)]
+    assert (found if device == "cpu" else sorted(found)) == in_order
+
+
 def test_the_median_of_an_interval_comes_first():
     text = "var 1..9: x; solve :: int_search([x], input_order, indomain_median, complete) satisfy;"
     assert [each.x[0] for each in solved(text, n_best=3, n_threads=1).solutions] == [5, 4, 6]

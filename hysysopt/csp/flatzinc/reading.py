@@ -176,6 +176,9 @@ class _Reader:
     def _variables(
         self, name: str, kind: _Type, length: int | None, value: Any, notes: dict[str, Any]
     ) -> list[Any]:
+        # MiniZinc leaves an empty array of sets in place, since it has nothing to translate.
+        if length == 0:
+            return []
         if kind.base == "float":
             raise self._fault(f"{name} is a float variable; only integers and Booleans are solved.")
         if kind.base == "set":
