@@ -104,8 +104,9 @@ class TreeSearch(Search):
         turns = self._space.run(turns, self._incumbent, plan)
         finished = clock()
         crew.take_back(turns)
-        if allowance.seconds < math.inf and not crew.is_done:
-            self._pace.record(work, finished - launched)
+        if allowance.seconds < math.inf:
+            # Not the work that was planned: a worker pauses early when its slots are full.
+            self._pace.record(int(turns["work"].max()), finished - launched)
         if (turns["mode"] == TOO_DEEP).any():
             raise MemoryError(
                 f"The search is too deep for the memory of {self.device}, since each level is a "

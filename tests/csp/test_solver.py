@@ -63,6 +63,14 @@ def test_workers_pause_when_their_slots_are_full(device, monkeypatch):
     assert len(CSPSolver("all", device=device).fit(queens(8)).result_.solutions) == 92
 
 
+def test_rounds_that_end_early_do_not_make_the_next_ones_longer(device, monkeypatch):
+    """Only a time limit turns the readings on. Each of these rounds ends at its first solution."""
+    monkeypatch.setattr(workspace, "_MOST_SLOTS", 1)
+    solver = CSPSolver("all", time_limit=3600, device=device, n_threads=1)
+    result = solver.fit(queens(10)).result_
+    assert (len(result.solutions), result.stop_reason) == (724, "exhausted")
+
+
 @pytest.mark.parametrize(
     ("n_best", "found", "reason"), [(1, 1, "satisfied"), (3, 3, "satisfied"), (5, 4, "exhausted")]
 )
