@@ -17,7 +17,7 @@ from hysysopt.csp.labelling import DOM_W_DEG
 from hysysopt.csp.network import LARGEST
 from hysysopt.csp.problem import FlatZincProblem
 from hysysopt.csp.store import FAR
-from hysysopt.csp.tree import TOO_DEEP, Plan
+from hysysopt.csp.tree import IDLE, TOO_DEEP, Plan
 from hysysopt.csp.workspace import Workspace
 
 _WORK_SECONDS = 2e-9
@@ -104,9 +104,8 @@ class TreeSearch(Search):
         turns = self._space.run(turns, self._incumbent, plan)
         finished = clock()
         crew.take_back(turns)
-        if allowance.seconds < math.inf:
-            # Not the work that was planned: a worker pauses early when its slots are full.
-            self._pace.record(int(turns["work"].max()), finished - launched)
+        if allowance.seconds < math.inf and self._has_spent_work(turns):
+            self._pace.record(work, finished - launched)
         if (turns["mode"] == TOO_DEEP).any():
             raise MemoryError(
                 f"The search is too deep for the memory of {self.device}, since each level is a "
@@ -131,6 +130,14 @@ class TreeSearch(Search):
 
     def close(self) -> None:
         self._device.close()
+
+    def _has_spent_work(self, turns: NDArray[Any]) -> bool:
+        """A round that every worker ended early says nothing about the pace."""
+        plan = self._plan
+        went_on = (turns["mode"] != IDLE) & (turns["n_nodes"] < turns["node_quota"])
+        if not (plan.goal or plan.is_counting):
+            went_on &= turns["n_solutions"] < plan.n_slots
+        return bool(went_on.any())
 
     def _take_incumbent(self, solution: Solution) -> None:
         if self._sign * solution.value < self._plan.cost:

@@ -38,7 +38,7 @@ _NODE_WORK, _CELLS_A_WORK = 20, 32
 
 _KEPT = "number", "mode", "base", "depth", "auxiliary_depth", "height", "share", "nodes_left"
 _GIVEN = "is_fresh", "donor", "donor_level", "node_quota"
-_COUNTED = "n_nodes", "n_solutions", "cost", "work"
+_COUNTED = "n_nodes", "n_solutions", "cost"
 WORKER = np.dtype((np.record, [(name, "i8") for name in (*_KEPT, *_GIVEN, *_COUNTED)]))
 """A worker's own levels are from ``base`` up to ``depth``. Level 0 is ``height`` below the root.
 From ``auxiliary_depth`` on they only complete a solution. A worker with a ``share`` searches
@@ -164,8 +164,7 @@ def search(turn: int, job: Job, cells: NDArray[np.int32]) -> None:
     if lane() == 0:
         worker.mode, worker.base, worker.depth = mode, base, depth
         worker.auxiliary_depth, worker.share, worker.nodes_left = auxiliary, share, nodes_left
-        worker.n_nodes, worker.n_solutions = n_nodes, n_solutions
-        worker.cost, worker.work = cost, work
+        worker.n_nodes, worker.n_solutions, worker.cost = n_nodes, n_solutions, cost
 
 
 @inline
