@@ -63,7 +63,12 @@ class Method(ABC):
 
     @abstractmethod
     def _searching(
-        self, problem: Problem, limits: Limits, clock: Clock, rng: np.random.Generator
+        self,
+        problem: Problem,
+        presolved: Presolved,
+        limits: Limits,
+        clock: Clock,
+        rng: np.random.Generator,
     ) -> AbstractContextManager[Search]:
         """Return a context manager that builds the search of one fit and frees its resources."""
 
@@ -153,7 +158,7 @@ class Method(ABC):
                 counters, n_evaluations=counters.n_evaluations + presolved.n_evaluations
             )
             search = presolved.search or stack.enter_context(
-                self._searching(problem, limits.for_sizing(spent), clock, rng)
+                self._searching(problem, presolved, limits.for_sizing(spent), clock, rng)
             )
             run = Run(problem, search, limits, reporting, clock)
             run.start_from(start, saved, presolved)
@@ -198,7 +203,12 @@ class DeviceMethod(Method):
 
     @contextmanager
     def _searching(
-        self, problem: Problem, limits: Limits, clock: Clock, rng: np.random.Generator
+        self,
+        problem: Problem,
+        presolved: Presolved,
+        limits: Limits,
+        clock: Clock,
+        rng: np.random.Generator,
     ) -> Iterator[Search]:
         n_threads = self.n_threads if problem.is_thread_safe else 1
         with open_device(self._device_for(problem, limits), n_threads, clock) as device:

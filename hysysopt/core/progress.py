@@ -1,10 +1,13 @@
 """The progress line of a verbose fit."""
 
 import math
+import sys
+import textwrap
 
 from tqdm import tqdm
 
 from hysysopt.core.limits import Counters, Limits
+from hysysopt.core.presolve_report import PresolveReport
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED
 
@@ -12,7 +15,10 @@ from hysysopt.core.search import UNLIMITED
 class Progress:
     """Shows the best value on standard error, with a bar where the end is known."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, presolve: PresolveReport | None = None) -> None:
+        """What presolve has found, if anything, is shown above the line."""
+        if presolve and presolve.has_findings:
+            print(textwrap.indent(str(presolve), "presolve "), file=sys.stderr)
         self._limits = limits
         bounded = limits.time_limit < math.inf or limits.max_evaluations < UNLIMITED
         self._line = tqdm(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from hysysopt.core.presolve_report import PresolveReport
 from hysysopt.core.problem import Problem, Violation
 
 _COUNTERS = [("seconds", np.float64), ("n_evaluations", np.int64)]
@@ -115,6 +116,12 @@ class Result:
         How many solutions `CSPSolver` found.
     bound : int, float or None
         A value that provably no feasible solution beats. It is the best value if that is optimal.
+    presolve : PresolveReport or None
+        What presolve removed from a MaxCut, QUBO or Ising problem, and the penalties that it
+        recognised. It prints as one or two lines. None if there was no such presolve.
+    temperature_range : (float, float) or None
+        The hottest and the coldest temperature of annealing, in the units of that parameter. Of
+        several annealing searches, it is the one with the best solution. None if none annealed.
     """
 
     best: Solution
@@ -133,6 +140,8 @@ class Result:
     complete: bool = field(default=False, repr=False, kw_only=True)
     n_solutions: int | None = field(default=None, repr=False, kw_only=True)
     bound: float | None = field(default=None, kw_only=True)
+    presolve: PresolveReport | None = field(default=None, repr=False, kw_only=True)
+    temperature_range: tuple[float, float] | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         self.solutions = list(self.solutions) or [self.best] * (self.best is not None)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hysysopt.core.checkpoint import Checkpoint, Snapshot
 from hysysopt.core.limits import Counters, Limits
+from hysysopt.core.presolve_report import PresolveReport
 from hysysopt.core.problem import Problem
 from hysysopt.core.progress import Progress
 from hysysopt.core.result import TRACE, Result, history_dtype
@@ -48,6 +49,7 @@ class Run:
         self._timings = {"setup": clock()}
         self._history: list[tuple[Any, ...]] = []
         self._proof = Proof()
+        self._presolve_report: PresolveReport | None = None
         self._has_tried_trivial = False
         # The best rank among the candidates considered so far, apart from trivial solutions.
         self._best_offer = math.inf, math.inf
@@ -65,6 +67,7 @@ class Run:
         self, initial: Sequence[NDArray[np.number]], saved: Snapshot | None, presolved: Presolved
     ) -> None:
         """Pass the saved state and the initial and presolved solutions to the search."""
+        self._presolve_report = presolved.report
         if saved:
             self._resume(saved)
         if initial and not saved and self._search.scores_its_starts:
@@ -87,9 +90,9 @@ class Run:
         """Run rounds until a limit is met."""
         callback, checkpoint = self._reporting.callback, self._reporting.checkpoint
         with ExitStack() as stack:
-            progress = None
+            progress, report = None, self._presolve_report
             if self._reporting.verbose:
-                progress = stack.enter_context(closing(Progress(self._limits)))
+                progress = stack.enter_context(closing(Progress(self._limits, report)))
             while self.stop_reason is None:
                 self._run_round()
                 self.stop_reason = self._limit_met()
@@ -116,6 +119,7 @@ class Run:
             history=np.array(self._history, history_dtype(type(best.value) if best else int)),
             trace=np.array(self._trace, TRACE),
             bound=self._bound(),
+            presolve=self._presolve_report,
             **findings,
         )
 
@@ -184,7 +188,6 @@ class Run:
             # Getting closer to feasibility counts as an improvement and resets the patience, even
             # while the best solution of the run is a trivial feasible one (see
             # `_fall_back_on_trivial`).
-            # solution is the best of the run.
             if candidate.violation and self._rank(candidate) < self._best_offer:
                 counters.n_evaluations_at_gain = counters.n_evaluations
             self._best_offer = min(self._best_offer, self._rank(candidate))

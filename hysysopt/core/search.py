@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from hysysopt.core.presolve_report import PresolveReport
 from hysysopt.core.result import Solution
 
 UNLIMITED = 1 << 62
@@ -48,6 +49,8 @@ class Step(NamedTuple):
 
     n_evaluations: int
     summaries: Sequence[Summary]
+    n_reserved: int = 0
+    """The evaluations that later rounds need to finish work that this one has left half done."""
 
 
 class Candidate(NamedTuple):
@@ -144,3 +147,6 @@ class Presolved(NamedTuple):
     """Solutions for the search to start from."""
     search: Search | None = None
     """An exact search, which takes the place of the method's own."""
+    report: PresolveReport | None = None
+    analysis: Any = None
+    """Whatever else the method wants to hand to its own search."""

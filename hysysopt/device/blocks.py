@@ -93,11 +93,10 @@ def max_into(array: NDArray[np.int32], index: Any, value: int) -> None:
 
 @inline
 def block_min(first: Any, second: Any, third: int) -> tuple[Any, Any, int]:
-    """Return, to thread 0, the lexicographically smallest of the triples that the threads pass.
+    """Return the lexicographically smallest of the triples that the threads pass.
 
-    All threads of the block must call it, and it synchronises them. Only the result of thread 0 is
-    valid. The threads must synchronise again before the next call, which reuses the same shared
-    memory.
+    All threads of the block must call it, and it synchronises them. The threads must synchronise
+    again before the next call, which reuses the same shared memory.
     """
     return first, second, third
 

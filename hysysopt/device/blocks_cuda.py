@@ -100,7 +100,7 @@ def _block_min(first: Any, second: Any, third: Any) -> _Function:
     number = second
 
     def by_warps(first: Any, second: Any, third: Any) -> tuple[Any, Any, int]:
-        """Reduce within each warp by shuffles, and then across the warps on thread 0."""
+        """Reduce within each warp by shuffles, and then across the warps."""
         pairs = cuda.shared.array((_MOST_WARPS, 2), number)
         thirds = cuda.shared.array(_MOST_WARPS, int64)
         least, thread = (first, second, third), cuda.threadIdx.x
@@ -114,10 +114,9 @@ def _block_min(first: Any, second: Any, third: Any) -> _Function:
         if thread % WARP == 0:
             pairs[thread >> 5, 0], pairs[thread >> 5, 1], thirds[thread >> 5] = least
         cuda.syncthreads()
-        if thread == 0:
-            for warp in range(1, cuda.blockDim.x >> 5):
-                other = pairs[warp, 0], pairs[warp, 1], thirds[warp]
-                least = other if precedes(other, least) else least
+        for warp in range(cuda.blockDim.x >> 5):
+            other = pairs[warp, 0], pairs[warp, 1], thirds[warp]
+            least = other if precedes(other, least) else least
         return least
 
     return by_warps

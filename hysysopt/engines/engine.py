@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hysysopt.engines.resampling import Groups
 from hysysopt.engines.schedule import Segment
+from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.moves import Bits
 from hysysopt.forms.ranks import Ranks
 from hysysopt.forms.replicas import Replicas
@@ -58,6 +59,8 @@ class Engine(Protocol):
     work: Work
     resamples: bool
     """Whether resampling pays for this engine."""
+    temperatures: Temperatures | None
+    """The ends of an anneal. None for tabu search, and while they are not yet known."""
 
     def restart(self, n_replicas: int, key: uint32) -> None:
         """Give replicas 0 to ``n_replicas - 1`` random solutions. Later calls use only these."""

@@ -1,6 +1,7 @@
 """The Couplings form, to which MaxCut, QUBO and Ising all reduce, and its Moves."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from hysysopt.device.compiling import inline
 from hysysopt.forms.exact import Conjunctions, bit_of
-from hysysopt.forms.moves import MoveFunctions, State, bit, invert_only
+from hysysopt.forms.moves import MoveFunctions, Moves, State, bit, invert_only
 
 
 class Couplings(NamedTuple):
@@ -29,9 +30,20 @@ class Couplings(NamedTuple):
     weights: NDArray[np.number]
     """(n_entries,): the weight of that edge."""
 
+    @classmethod
+    def of(cls, matrix: sp.csr_array) -> Self:
+        """Return the graph of a symmetric matrix without zeros, whose indices are sorted first."""
+        matrix.sort_indices()
+        return cls(matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data)
+
     @property
     def n_variables(self) -> int:
         return len(self.indptr) - 2
+
+    def matrix(self) -> sp.csr_array:
+        """Undo `of`. The matrix shares the weights."""
+        size = self.n_variables + 1
+        return sp.csr_array((self.weights, self.neighbours, self.indptr), (size, size))
 
     def owners(self) -> NDArray[np.uint32]:
         """Return the row index of each entry, which is the node that the entry belongs to."""
@@ -50,9 +62,22 @@ def couple(pairs: sp.csr_array, field: NDArray[np.number]) -> Couplings:
     n = len(field)
     upper = sp.hstack([pairs, sp.csr_array(field[:, None])], format="csr")
     upper.resize(n + 1, n + 1)
-    graph = (upper + upper.T).tocsr()
-    graph.sort_indices()
-    return Couplings(graph.indptr.astype(np.uint32), graph.indices.astype(np.uint32), graph.data)
+    return Couplings.of((upper + upper.T).tocsr())
+
+
+def moves_of(graph: Couplings, value_of: Callable[[Any], Any], cost_scale: float) -> Moves:
+    """Return the Moves of a graph. See `Moves` for the other two arguments."""
+    load_seconds = 2e-9 * (graph.n_variables + len(graph.weights))
+    return Moves(
+        functions=_FUNCTIONS,
+        data=graph,
+        n_variables=graph.n_variables,
+        value_of=value_of,
+        cost_scale=cost_scale,
+        load_seconds=load_seconds,
+        trial_seconds=load_seconds / graph.n_variables,
+        dtype=graph.weights.dtype,
+    )
 
 
 @inline
@@ -75,4 +100,4 @@ def _trial(graph: Couplings, state: State, i: int, violation: Any, cost: Any) ->
     return 0, cost + change
 
 
-FUNCTIONS = MoveFunctions(_load, _trial, invert_only)
+_FUNCTIONS = MoveFunctions(_load, _trial, invert_only)

@@ -7,6 +7,7 @@ from hysysopt.core.search import Search
 from hysysopt.device.cpu import Device
 from hysysopt.device.opening import within_memory
 from hysysopt.engines.couplings.engine import CouplingsEngine
+from hysysopt.engines.couplings.tabu import TabuEngine
 from hysysopt.engines.engine import Engine
 from hysysopt.engines.moves.engine import MovesEngine
 from hysysopt.engines.temperatures import Temperatures, given_temperatures, temperatures_for
@@ -43,7 +44,7 @@ def gpu_pays(problem: BitProblem, settings: Settings, budget: int) -> bool:
     n = problem.n_variables
     if settings.cell is None or n < _GPU_VARIABLES or constraints_of(problem):
         return False
-    if settings.cell != "anneal":
+    if not settings.has_engine:
         return True
     is_quick = problem._has_couplings_form or n <= _GPU_MOVES_VARIABLES
     return is_quick and n_replicas_for(budget, n) >= _GPU_REPLICAS
@@ -72,7 +73,7 @@ def assemble(
     if settings.crossover is None:
         return MeshSearch(form.moves, mesh, population, settings, device, n_spent)
     cycle = _cycle(problem, form, population, settings, temperatures, device)
-    waits = form.couplings and settings.cell == "anneal" and settings.mesh_feeds_micro_ga
+    waits = form.couplings and settings.has_engine and settings.mesh_feeds_micro_ga
     delay = _LOADS_BEFORE_BREEDING * form.moves.load_seconds if waits else 0.0
     micro_ga = MicroGA(population, cycle, device, delay=delay)
     return HySySSearch(form.moves, mesh, micro_ga, settings, device, n_spent)
@@ -96,9 +97,12 @@ def _mesh(
             return SamplingMesh(moves, settings, budget, device, rng)
     engine: Engine
     policy: Policy
-    if form.couplings and temperatures:
-        columns = temperatures.spread(settings.n_temperatures)
-        engine = CouplingsEngine(form.couplings, columns, n_replicas_for(budget, n), device)
+    if form.couplings:
+        wanted, n_columns = n_replicas_for(budget, n), settings.n_temperatures
+        if settings.cell != "tabu" and temperatures:
+            engine = CouplingsEngine(form.couplings, temperatures, n_columns, wanted, device)
+        else:
+            engine = TabuEngine(form.couplings, wanted, device)
         policy = CouplingsPolicy(engine, moves, settings, device)
     else:
         widest = MovesPolicy.widest(n, budget, device)

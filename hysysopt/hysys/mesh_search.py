@@ -1,6 +1,7 @@
 """The round of a mesh without a micro-GA: systolic neighbourhood search (SNS), or random search."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from hysysopt.device.cpu import Device
 from hysysopt.forms.moves import Bits, Moves, pack
 from hysysopt.forms.replicas import Solutions
 from hysysopt.hysys.findings import Findings
-from hysysopt.hysys.mesh.base import Mesh
+from hysysopt.hysys.mesh.base import Mesh, temperatures_of
 from hysysopt.hysys.population import Population
 from hysysopt.hysys.settings import Settings
 
@@ -44,6 +45,10 @@ class MeshSearch(Search):
         self._seconds = 0.0
         self.patience = patience_in_python(moves.n_variables) if moves.in_python else mesh.patience
         self.device, self.timings = device.name, {}
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        return temperatures_of(self._mesh, self._moves)
 
     @property
     def search_state(self) -> SearchState:
@@ -86,7 +91,8 @@ class MeshSearch(Search):
         self._seconds += clock() - started
         transfer = mesh.transfer_seconds
         self.timings = {"mesh": self._seconds - transfer, "transfer": transfer}
-        return Step(remaining.evaluations - starts.budget, summaries)
+        n_reserved = plan.reserved - plan.evaluations
+        return Step(remaining.evaluations - starts.budget, summaries, n_reserved)
 
     def elite(self) -> Iterator[Candidate]:
         return self._findings.candidates()

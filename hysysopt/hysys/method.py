@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,9 +18,12 @@ from hysysopt.device.cpu import Device
 from hysysopt.device.opening import open_device
 from hysysopt.device.rng import RandomState
 from hysysopt.exact.choice import presolve
+from hysysopt.hysys.arms import Arms, exact_search
 from hysysopt.hysys.assembly import assemble, gpu_pays
 from hysysopt.hysys.settings import Settings
+from hysysopt.presolve.analysis import Analysis, analyse
 from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.quadratic import QuadraticProblem
 
 _MOST_ANNEALING_COLUMNS = 1024
 
@@ -53,7 +56,7 @@ class HybridMethod(DeviceMethod):
 
     _solves = BitProblem
     _allowed: ClassVar[dict[str, checks.Allowed]] = DeviceMethod._allowed | {
-        "cell": checks.one_of("anneal", "flip"),
+        "cell": checks.one_of("auto", "anneal", "tabu", "flip"),
         "row_growth": checks.one_of("exponential", "linear"),
         "n_columns": checks.whole(1) | checks.AUTO,
         "temperature_range": checks.AUTO
@@ -70,7 +73,7 @@ class HybridMethod(DeviceMethod):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if self.cell == "anneal":
+        if self._settings().has_engine:
             allowed = checks.whole(1, _MOST_ANNEALING_COLUMNS) | checks.AUTO
             allowed.check("n_columns, for annealing cells,", self.n_columns)
         for name, condition in self._idle_parameters():
@@ -79,9 +82,9 @@ class HybridMethod(DeviceMethod):
     def _idle_parameters(self) -> Iterator[tuple[str, str]]:
         """Yield each parameter that was set but has no effect, and the reason."""
         if not self._settings().anneals and not isinstance(self.temperature_range, str):
-            yield "temperature_range", "without cell='anneal' or crossover='partition'"
+            yield "temperature_range", f"with cell={self.cell!r}, unless crossover='partition'"
         # With flip cells, "to_mesh" was probably set by from_paper, so it earns no warning.
-        if self.cell == "anneal" and self.migration == "to_mesh" and not self.migration_rate:
+        if self._settings().has_engine and self.migration == "to_mesh" and not self.migration_rate:
             yield "migration", "with migration_rate=0"
         if callable(self.crossover) and not self.crossover_rate:
             yield "crossover", "with crossover_rate=0"
@@ -101,13 +104,53 @@ class HybridMethod(DeviceMethod):
         if not self.presolve:
             yield Presolved()
             return
+        n_best = int(self.n_best)
         with open_device("cpu", self.n_threads, clock) as host:
-            presolved = presolve(problem, int(self.n_best), remaining, proof, host, rng)
+            presolved = presolve(problem, n_best, remaining, proof, host, rng)
+            if not presolved.search and problem._has_couplings_form:
+                analysis = self._analysis(problem, remaining.evaluations)
+                search = exact_search(problem, analysis, remaining, host, rng)
+                presolved = Presolved(analysis.n_evaluations, (), search, analysis.report, analysis)
             if presolved.search:
                 # An exact method needs no GPU, but a user who asked for one is told if it is
                 # missing.
                 check_device(self.device, problem)
             yield presolved
+
+    def _analysis(self, problem: QuadraticProblem, budget: int) -> Analysis:
+        if not self.presolve:
+            return Analysis()
+        # A user's crossover is written for the user's own variables.
+        is_own, recognises = callable(self.crossover), self.cell == "auto"
+        keeps_all = is_own or self.n_best > 1
+        return analyse(problem, budget, keeps_all=keeps_all, recognises=recognises and not is_own)
+
+    @contextmanager
+    def _searching(
+        self,
+        problem: Any,
+        presolved: Presolved,
+        limits: Limits,
+        clock: Clock,
+        rng: np.random.Generator,
+    ) -> Iterator[Search]:
+        if not problem._has_couplings_form:
+            if self.cell == "tabu":
+                raise ValueError(
+                    "cell='tabu' takes a MaxCut, QUBO or Ising problem without constraints; got "
+                    f"{problem!r}. NeighborhoodSearch has a tabu search for every kind."
+                )
+            with super()._searching(problem, presolved, limits, clock, rng) as search:
+                yield search
+            return
+        # An island gets only the problem, and repeats the analysis that its driver has counted.
+        analysis = presolved.analysis or self._analysis(problem, limits.budget)
+        name = self._device_for(analysis.reduced.problem if analysis.reduced else problem, limits)
+        with ExitStack() as stack:
+            host = device = stack.enter_context(open_device(name, self.n_threads, clock))
+            if analysis.recovered and name != "cpu":
+                host = stack.enter_context(open_device("cpu", self.n_threads, clock))
+            yield Arms(problem, self._settings(), limits, device, host, rng).search(analysis)
 
     def _gpu_pays(self, problem: Any, limits: Limits) -> bool:
         return gpu_pays(problem, self._settings(), limits.budget)
@@ -156,7 +199,7 @@ class HySySMethod(HybridMethod):
         random_state: RandomState = None,
         verbose: int = 0,
         callback: Callable[[Result], Any] | None = None,
-        cell: str = "anneal",
+        cell: str = "auto",
         row_growth: str = "exponential",
         n_columns: int | str = "auto",
         temperature_range: tuple[float, float] | str = "auto",

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from hysysopt.forms.moves import Bits, Moves, pack, unpack
 from hysysopt.forms.ranks import best_first
 from hysysopt.forms.replicas import Replicas, Solutions, better_solutions
 from hysysopt.hysys.findings import Findings
-from hysysopt.hysys.mesh.base import Mesh, RoundPlan
+from hysysopt.hysys.mesh.base import Mesh, RoundPlan, temperatures_of
 from hysysopt.hysys.micro_ga.driver import GABudget, GAResult, MicroGA
 from hysysopt.hysys.settings import Settings
 
@@ -58,6 +59,10 @@ class HySySSearch(Search):
         self._restored = np.empty((0, moves.n_variables), np.uint8)
         self.patience = patience_in_python(moves.n_variables) if moves.in_python else mesh.patience
         self.device, self.timings = device.name, {}
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        return temperatures_of(self._mesh, self._moves)
 
     @property
     def search_state(self) -> SearchState:
@@ -122,7 +127,8 @@ class HySySSearch(Search):
             "transfer": mesh.transfer_seconds,
             "migration": self._migration_seconds,
         }
-        return Step(n_spent + plan.evaluations + n_bred + n_scanned, summaries)
+        n_evaluations = n_spent + plan.evaluations + n_bred + n_scanned
+        return Step(n_evaluations, summaries, plan.reserved - plan.evaluations)
 
     def elite(self) -> Iterator[Candidate]:
         return self._findings.candidates()

@@ -36,7 +36,12 @@ class Settings:
     @property
     def anneals(self) -> bool:
         """Whether any part of the search needs temperatures."""
-        return self.cell == "anneal" or self.crossover == "partition"
+        return self.cell in ("auto", "anneal") or self.crossover == "partition"
+
+    @property
+    def has_engine(self) -> bool:
+        """Whether the mesh schedules an engine, and is not the paper's or a random search."""
+        return self.cell in ("auto", "anneal", "tabu")
 
     @property
     def mesh_feeds_micro_ga(self) -> bool:

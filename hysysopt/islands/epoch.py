@@ -19,7 +19,7 @@ from hysysopt.core.limits import Limits
 from hysysopt.core.method import DeviceMethod
 from hysysopt.core.problem import Problem
 from hysysopt.core.run import Reporting, Run
-from hysysopt.core.search import SearchState
+from hysysopt.core.search import Presolved, SearchState
 from hysysopt.device.clock import Clock
 from hysysopt.device.host import n_cores
 from hysysopt.device.opening import count_gpus, usable_gpus
@@ -92,7 +92,7 @@ def _search(problem: Problem, epoch: Epoch) -> Report:
     clock.attach()
     with (
         _placed(problem, epoch) as method,
-        method._searching(problem, limits, clock, rng) as search,
+        method._searching(problem, Presolved(), limits, clock, rng) as search,
     ):
         if limits.time_limit == math.inf:
             # Without a time limit, the search's default patience bounds the length of an epoch,

@@ -107,7 +107,12 @@ class IslandOptimizer(Optimizer):
 
     @contextmanager
     def _searching(
-        self, problem: Problem, limits: Limits, clock: Clock, rng: np.random.Generator
+        self,
+        problem: Problem,
+        presolved: Presolved,
+        limits: Limits,
+        clock: Clock,
+        rng: np.random.Generator,
     ) -> Iterator[Search]:
         counts = int(self.n_islands), self.n_jobs and int(self.n_jobs)
         with closing(IslandSearch(problem, self._island(), *counts, limits, clock, rng)) as search:

@@ -15,6 +15,7 @@ from hysysopt.device.cpu import Device
 from hysysopt.device.opening import within_memory
 from hysysopt.forms.ranks import best_first
 from hysysopt.forms.replicas import Solutions
+from hysysopt.neighborhood.flips import FlipScan
 from hysysopt.neighborhood.neighborhoods import Neighborhood
 from hysysopt.neighborhood.rounds import Durations, RoundPlan, Rounds
 from hysysopt.neighborhood.scanning import ReplicaScan, Scan
@@ -69,16 +70,19 @@ class WalkSearch(Search):
         rng: np.random.Generator,
     ) -> None:
         self._problem, self._settings, self._device, self._rng = problem, settings, device, rng
-        self._moves = moves = scanning_moves(problem._compile(device))
+        form = problem._compile(device)
+        self._moves = moves = scanning_moves(form)
         neighborhood, n = settings.neighborhood, problem.n_variables
         self._space = space = neighborhood._space
         self._starts: NDArray[np.number] = space.sample(rng, n)[None]
         x = space.to_words(self._starts[0])
-        self._scan: Scan = (
-            TableScan(problem, device)
-            if has_table(problem, neighborhood)
-            else ReplicaScan(moves, neighborhood, x, device)
-        )
+        self._scan: Scan
+        if has_table(problem, neighborhood):
+            self._scan = TableScan(problem, device)
+        elif form.couplings and neighborhood.k == 1:
+            self._scan = FlipScan(form.couplings, device)
+        else:
+            self._scan = ReplicaScan(moves, neighborhood, x, device)
         self._plan = Plan(
             n=n,
             k=neighborhood.k,

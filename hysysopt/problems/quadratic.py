@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hysysopt.core import checks
 from hysysopt.device.cpu import Device
 from hysysopt.forms.cached_fields import with_fields
-from hysysopt.forms.couplings import FUNCTIONS, Couplings
+from hysysopt.forms.couplings import Couplings, moves_of
 from hysysopt.forms.exact import BinaryProgram
 from hysysopt.forms.form import Form
 from hysysopt.forms.moves import Moves
@@ -70,17 +70,7 @@ class QuadraticProblem(ConstrainableProblem):
             is_whole = np.asarray(cost).dtype.kind == "i"
             return at_no_cost + (cost // scale if is_whole else cost / scale)
 
-        load_seconds = 2e-9 * (self.n_variables + len(graph.weights))
-        moves = Moves(
-            functions=FUNCTIONS,
-            data=graph,
-            n_variables=self.n_variables,
-            value_of=value_of,
-            cost_scale=abs(scale),
-            load_seconds=load_seconds,
-            trial_seconds=load_seconds / self.n_variables,
-            dtype=graph.weights.dtype,
-        )
+        moves = moves_of(graph, value_of, abs(scale))
         return with_fields(moves, graph) if self._constraints else moves
 
     @cached_property
@@ -116,6 +106,11 @@ class QuadraticProblem(ConstrainableProblem):
         own, pairs = np.flatnonzero(self._linear), self._pairs.tocoo()
         rows, columns = np.append(own, pairs.row), np.append(own, pairs.col)
         return Terms(self._labels, rows, columns, np.append(self._linear[own], pairs.data))
+
+    def _smallest_term(self) -> float:
+        """Return the least magnitude of a term that is not 0."""
+        sizes = abs(self._linear[self._linear != 0]), abs(self._pairs.data)
+        return min((float(each.min()) for each in sizes if each.size), default=np.inf)
 
     def _paired(self, left: NDArray[np.number], right: NDArray[np.number]) -> NDArray[np.number]:
         """Return ``sum(pairs[i, j] * left[i] * right[j])`` for each row of two stacks."""

@@ -10,6 +10,7 @@ from hysysopt.engines.couplings.packed_replicas import PackedReplicas
 from hysysopt.engines.engine import Scoring, Work
 from hysysopt.engines.resampling import Groups
 from hysysopt.engines.schedule import Segment
+from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.couplings import Couplings
 from hysysopt.forms.moves import Bits
 from hysysopt.forms.ranks import Ranks
@@ -25,11 +26,17 @@ class CouplingsEngine:
     resamples = True
 
     def __init__(
-        self, graph: Couplings, temperatures: NDArray[np.float64], wanted: int, device: Device
+        self,
+        graph: Couplings,
+        temperatures: Temperatures,
+        n_columns: int,
+        wanted: int,
+        device: Device,
     ) -> None:
         """Allocate ``wanted`` replicas, but no more than keep the device busy and fit in memory."""
         n = graph.n_variables
-        self._sweeper = sweeper = sweeper_for(graph, temperatures, device)
+        self.temperatures: Temperatures | None = temperatures
+        self._sweeper = sweeper = sweeper_for(graph, temperatures.spread(n_columns), device)
         # A pack holds one bit of each of its replicas for each node, and for the ghost spin.
         pack_bytes = max(sweeper.width, 32) // 8 * (n + 1)
         n_packs = min(sweeper.n_packs, max(device.spare_memory() // pack_bytes, 1))

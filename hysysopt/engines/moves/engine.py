@@ -38,7 +38,8 @@ class MovesEngine:
         ``given`` is the user's hottest and coldest temperature, if any. The schedule has
         ``n_columns`` temperatures between the two.
         """
-        self._moves, self._given, self._n_columns, self._device = moves, given, n_columns, device
+        self._moves, self._n_columns, self._device = moves, n_columns, device
+        self.temperatures = given
         in_memory = device.spare_memory() // Replicas.row_bytes(moves)
         self.n_replicas = self._n_active = max(min(wanted, in_memory), 1)
         self._replicas = AnnealingReplicas.allocate(moves, self.n_replicas, device.private_rows)
@@ -99,9 +100,10 @@ class MovesEngine:
     def _set_temperatures(self) -> None:
         """Replace the zero temperatures of the first anneal by those of all later anneals."""
         device = self._device
-        extremes = self._given or from_deltas(device.download(self._plan.deltas), self._moves)
+        if not self.temperatures:
+            self.temperatures = from_deltas(device.download(self._plan.deltas), self._moves)
         # The extra column at temperature 0 is for the quench.
-        columns = np.append(extremes.spread(self._n_columns), 0.0)
+        columns = np.append(self.temperatures.spread(self._n_columns), 0.0)
         self._plan = self._plan._replace(temperatures=device.upload(columns))
 
 

@@ -17,6 +17,7 @@ from hysysopt.device.rng import new_key
 from hysysopt.engines.engine import Engine, Scoring
 from hysysopt.engines.resampling import FEWEST_SWEEPS, Resampling
 from hysysopt.engines.schedule import Anneal
+from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.replicas import Replicas, Solutions
 from hysysopt.hysys.mesh.base import MeshResult, RoundPlan, result_size, with_n_best
 from hysysopt.hysys.mesh.policies import Policy
@@ -47,6 +48,10 @@ class AnnealingMesh:
         self._readings: list[tuple[float, float]] = []
         # The longest anneal is given by its level, which `policies` defines.
         self.patience, self.longest_anneal, self.transfer_seconds = policy.patience, 0, 0.0
+
+    @property
+    def temperatures(self) -> Temperatures | None:
+        return self._engine.temperatures
 
     def inject(self, members: Replicas) -> None:
         """Copy the micro-GA's members into some replicas, once the anneal is cold enough."""

@@ -5,7 +5,7 @@ that it sends to the micro-GA.
 """
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hysysopt.core.search import Remaining
 from hysysopt.core.throughput import ROUND_SECONDS
 from hysysopt.device.cpu import Device
+from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.moves import Bits, Moves
 from hysysopt.forms.ranks import Ranks, best_first
 from hysysopt.forms.replicas import Replicas, Solutions, download_rows
@@ -59,6 +60,11 @@ class Mesh(Protocol):
     transfer_seconds: float
     """The total time spent on bringing results to the host."""
 
+    @property
+    def temperatures(self) -> Temperatures | None:
+        """The ends of its anneals, if it has any and they are known."""
+        return None
+
     def inject(self, members: Replicas) -> None:
         """Offer the micro-GA's members, to take the place of a share of the mesh's solutions."""
 
@@ -72,7 +78,7 @@ class Mesh(Protocol):
         """Wait for that work, and return the solutions that finished, if any did."""
 
 
-class IdleMesh:
+class IdleMesh(Mesh):
     """No mesh at all, which leaves the whole budget to the micro-GA."""
 
     longest_anneal, transfer_seconds = 0, 0.0
@@ -91,6 +97,14 @@ class IdleMesh:
 
     def wait(self) -> None:
         pass
+
+
+def temperatures_of(mesh: Mesh, moves: Moves) -> dict[str, Any]:
+    """Return the `Search.findings` that give a mesh's temperatures in the objective's units."""
+    if not (ends := mesh.temperatures):
+        return {}
+    hot, cold = (float(end / moves.cost_scale) for end in (ends.hot, ends.cold))
+    return {"temperature_range": (hot, cold)}
 
 
 def n_in_memory(moves: Moves, device: Device) -> int:

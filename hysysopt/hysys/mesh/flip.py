@@ -22,7 +22,7 @@ from hysysopt.engines.moves.flips import n_window_widths, window_move
 from hysysopt.forms.moves import MoveFunctions, Moves, randomise
 from hysysopt.forms.ranks import better
 from hysysopt.forms.replicas import Replicas, copy_replica, state_of
-from hysysopt.hysys.mesh.base import MeshResult, RoundPlan, n_in_memory, result_from
+from hysysopt.hysys.mesh.base import Mesh, MeshResult, RoundPlan, n_in_memory, result_from
 from hysysopt.hysys.settings import Settings
 
 # The mesh is narrowed until the budget lets each solution be created and then pass three cells.
@@ -46,7 +46,7 @@ class Shape(NamedTuple):
     """(n_rows,): the number of bits that a cell of each row inverts."""
 
 
-class FlipMesh:
+class FlipMesh(Mesh):
     """Bit-packed solutions that flow along the rows of a torus, through the Moves form.
 
     The work is one sequence of *visits*, each an evaluation, so that any budget is met exactly.

@@ -15,13 +15,13 @@ from hysysopt.device.cpu import Device
 from hysysopt.device.rng import draw, new_key
 from hysysopt.forms.moves import MoveFunctions, Moves, randomise
 from hysysopt.forms.replicas import Replicas, state_of
-from hysysopt.hysys.mesh.base import MeshResult, RoundPlan, n_in_memory, result_from
+from hysysopt.hysys.mesh.base import Mesh, MeshResult, RoundPlan, n_in_memory, result_from
 from hysysopt.hysys.settings import Settings
 
 _MOST_SOLUTIONS = 1 << 16
 
 
-class SamplingMesh:
+class SamplingMesh(Mesh):
     """Evaluates a new set of uniformly random solutions in each round."""
 
     patience, longest_anneal = 100_000, 0

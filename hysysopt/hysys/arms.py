@@ -1,0 +1,96 @@
+"""Choosing the engines and reformulations that apply to a problem in the Couplings form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hysysopt.core.limits import Limits
+from hysysopt.core.search import Proof, Remaining, Search
+from hysysopt.device.cpu import Device
+from hysysopt.exact.choice import presolve
+from hysysopt.hysys.assembly import assemble
+from hysysopt.hysys.portfolio import Arm, Portfolio
+from hysysopt.hysys.reformulated import ReformulatedSearch
+from hysysopt.hysys.settings import Settings
+from hysysopt.presolve.analysis import Analysis
+from hysysopt.presolve.graphs import NodeWeights
+from hysysopt.presolve.reformulations import Reformulation, from_recovered
+from hysysopt.problems.quadratic import QuadraticProblem
+
+# A step of tabu search reads all variables to flip one, which does not pay beyond this many.
+_MOST_FOR_TABU = 8192
+# Tabu search waits until the first anneals have had about as long as it takes to set it up.
+_TURNS_BEFORE_TABU = 4
+# The search under constraints starts slowly, and usually wins in the end.
+_LEAST_RECOVERED_SHARE = 1 / 4
+
+
+@dataclass(frozen=True)
+class Arms:
+    """Builds the searches of one fit."""
+
+    problem: QuadraticProblem
+    settings: Settings
+    limits: Limits
+    device: Device
+    host: Device
+    """The search under constraints runs here, since a GPU does not pay for it."""
+    rng: np.random.Generator
+
+    def search(self, analysis: Analysis) -> Search:
+        """Return the only search that applies, or a portfolio of all."""
+        arms, whole = self._arms(analysis), Remaining(self.limits.budget, self.limits.time_limit)
+        if len(arms) == 1:
+            return arms[0].build(whole)
+        return Portfolio(self.problem, arms, whole, self.device.name, self.device.clock)
+
+    def _arms(self, analysis: Analysis) -> list[Arm]:
+        problem, settings, reduced = self.problem, self.settings, analysis.reduced
+        if settings.cell != "auto":
+            return [Arm(self._builder(lambda: reduced, settings, self.device))]
+        annealing, arms = replace(settings, cell="anneal"), []
+        if recovered := analysis.recovered:
+            build = self._builder(lambda: from_recovered(problem, recovered), annealing, self.host)
+            arms.append(Arm(build, least_share=_LEAST_RECOVERED_SHARE))
+        if analysis.lowered:
+            arms.append(Arm(self._builder(lambda: analysis.lowered, annealing, self.device)))
+        arms.append(Arm(self._builder(lambda: reduced, annealing, self.device)))
+        n = (reduced.problem if reduced else problem).n_variables
+        if n <= _MOST_FOR_TABU and not NodeWeights.of(problem.couplings).are_of_a_spin_glass():
+            build = self._builder(lambda: reduced, replace(settings, cell="tabu"), self.device)
+            arms.append(Arm(build, first_turn=_TURNS_BEFORE_TABU))
+        return arms
+
+    def _builder(
+        self, reformulate: Callable[[], Reformulation | None], settings: Settings, device: Device
+    ) -> Callable[[Remaining], Search]:
+        """Return `Arm.build` for a reformulation, or with None for the problem itself."""
+
+        def build(own: Remaining) -> Search:
+            limits = replace(self.limits, max_evaluations=own.evaluations)
+            if (reformulation := reformulate()) is None:
+                return assemble(self.problem, settings, limits, device, self.rng)
+            scaled = settings
+            if ends := settings.temperature_range:
+                hot, cold = (abs(reformulation.scale) * end for end in ends)
+                scaled = replace(settings, temperature_range=(hot, cold))
+            search = assemble(reformulation.problem, scaled, limits, device, self.rng)
+            return ReformulatedSearch(self.problem, reformulation, search, settings.n_best)
+
+        return build
+
+
+def exact_search(
+    problem: QuadraticProblem,
+    analysis: Analysis,
+    remaining: Remaining,
+    host: Device,
+    rng: np.random.Generator,
+) -> Search | None:
+    """Return an exact search of what presolve has left, if that is small enough for one."""
+    if not (reduced := analysis.reduced):
+        return None
+    left = Remaining(remaining.evaluations - analysis.n_evaluations, remaining.seconds)
+    search = presolve(reduced.problem, 1, left, Proof(), host, rng).search
+    return ReformulatedSearch(problem, reduced, search, n_best=1) if search else None

@@ -1,0 +1,182 @@
+"""An algorithm portfolio: several searches of one problem take turns, and the best gets most.
+
+Each search is an *arm*. A *turn* is one anneal, so that no work is left half done. Turns are dealt
+by stride scheduling (Waldspurger and Weihl, 1995): the next goes to the arm whose effort so far,
+divided by its share, is least.
+
+*Effort* is whatever the run is short of: seconds under a time limit, and otherwise evaluations. So
+without a time limit no choice depends on the clock.
+"""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hysysopt.core.problem import Problem
+from hysysopt.core.result import Solution
+from hysysopt.core.search import UNLIMITED, Candidate, Remaining, Search, SearchState, Step
+from hysysopt.core.solution_pool import rank
+from hysysopt.device.clock import Clock
+
+LEAST_SHARE = 1 / 24
+"""The share of an arm that is behind. The leader, which has found the best solution, has 1."""
+# The share of an arm that is behind only because it has had less effort than the leader.
+_PROMISING_SHARE = 1 / 2
+# A turn is useless without this many evaluations for each variable, or without this much time.
+_FEWEST_SWEEPS, _FEWEST_SECONDS = 64, 2e-3
+
+_NO_RANK = math.inf, math.inf
+
+
+@dataclass(eq=False)
+class Arm:
+    """One way to search, and how it has done so far."""
+
+    build: Callable[[Remaining], Search]
+    """Returns the search, sized for these limits. It is called at the arm's first turn."""
+    first_turn: int = 0
+    """The arm waits for this many turns of the others, which may already end the fit."""
+    least_share: float = LEAST_SHARE
+    search: Search | None = None
+    effort: float = 0.0
+    virtual_time: float = 0.0
+    """The sum over its turns of the effort divided by the share that it then had."""
+    gains: list[tuple[float, tuple[float, float]]] = field(default_factory=list)
+    """The effort and the rank at each improvement of the arm's own best solution."""
+    n_without_gain: int = 0
+    """Its evaluations since the run's best solution last improved."""
+
+    def best(self, effort: float = math.inf) -> tuple[float, float]:
+        """Return the best rank that it had reached with this effort."""
+        count = bisect_right(self.gains, effort, key=lambda gain: gain[0])
+        return self.gains[count - 1][1] if count else _NO_RANK
+
+
+class Portfolio(Search):
+    """The `Search` that shares the run's limits among its arms."""
+
+    def __init__(
+        self, problem: Problem, arms: Sequence[Arm], whole: Remaining, device: str, clock: Clock
+    ) -> None:
+        """The first arm is built at once. ``whole`` is what the run starts with."""
+        self._problem, self._arms, self._clock, self.device = problem, list(arms), clock, device
+        self._start: Callable[[Search], None] = lambda search: None
+        self._playing: Arm | None = None
+        self._n_turns, self._share, self._kept_back = 0, 1.0, Remaining(0, 0.0)
+        self._found: list[Candidate] = []
+        self._run_best: Solution | None = None
+        self._first = arms[0].search = arms[0].build(self._portion(arms[0], whole))
+        self.timings, self.patience = {}, self._patience()
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        """Those of the leader, and where it has none, those of the next best arm."""
+        searches = [arm.search for arm in sorted(self._arms, key=Arm.best) if arm.search]
+        return next(filter(None, (search.findings for search in searches)), {})
+
+    @property
+    def search_state(self) -> SearchState:
+        state = (self._leader().search or self._first).search_state
+        return state._replace(longest_anneal=self._first.search_state.longest_anneal)
+
+    def restore(self, search_state: SearchState) -> None:
+        self._first.restore(search_state)
+        self._start = lambda search: search.restore(SearchState(search_state.population))
+
+    def inject(self, x: NDArray[Any]) -> None:
+        self._first.inject(x)
+        self._start = lambda search: search.inject(x)
+
+    def step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
+        started = self._clock()
+        if incumbents and incumbents[0] is not self._run_best:
+            self._run_best = incumbents[0]
+            for each in self._arms:
+                each.n_without_gain = 0
+        arm = self._playing = self._playing or self._begin_turn(remaining)
+        own = Remaining(
+            remaining.evaluations - self._kept_back.evaluations,
+            remaining.seconds - self._kept_back.seconds,
+        )
+        if arm.search is None:
+            arm.search = arm.build(own)
+            self._start(arm.search)
+        step = arm.search.step(own, incumbents)
+        self._found = list(arm.search.elite())
+        if remaining.seconds < math.inf:
+            effort = self._clock() - started
+        else:
+            # One evaluation takes very different times in different engines, but each engine's
+            # patience stands for about the same time.
+            effort = step.n_evaluations / (1 if remaining.has_budget else arm.search.patience)
+        self._record(arm, step, effort)
+        return step
+
+    def elite(self) -> list[Candidate]:
+        return self._found
+
+    def close(self) -> None:
+        for arm in self._arms:
+            if arm.search:
+                arm.search.close()
+
+    def _leader(self) -> Arm:
+        """Return the arm with the best solution and, among those, the one that needed least."""
+        return min(self._arms, key=lambda arm: arm.gains[-1][::-1] if arm.gains else (_NO_RANK, 0))
+
+    def _share_of(self, arm: Arm) -> float:
+        leader = self._leader()
+        if arm is leader or not arm.gains:
+            return 1.0
+        return _PROMISING_SHARE if arm.best() < leader.best(arm.effort) else arm.least_share
+
+    def _portion(self, arm: Arm, remaining: Remaining) -> Remaining:
+        """Return an arm's part of the remaining limits."""
+        ready = [each for each in self._arms if each.first_turn <= self._n_turns]
+        part = self._share_of(arm) / sum(map(self._share_of, ready))
+        evaluations = int(part * remaining.evaluations) if remaining.has_budget else UNLIMITED
+        return Remaining(min(evaluations, remaining.evaluations), part * remaining.seconds)
+
+    def _begin_turn(self, remaining: Remaining) -> Arm:
+        ready = [arm for arm in self._arms if arm.first_turn <= self._n_turns]
+        if not remaining.has_budget and remaining.seconds == math.inf:
+            ready = [arm for arm in ready if self._patience_left(arm)] or ready
+        arm = min(ready, key=lambda each: each.virtual_time)
+        own = self._portion(arm, remaining)
+        is_short = own.evaluations < _FEWEST_SWEEPS * self._problem.n_variables
+        if is_short or own.seconds < _FEWEST_SECONDS:
+            arm, own = self._leader(), remaining
+        seconds = remaining.seconds - own.seconds if remaining.seconds < math.inf else 0.0
+        self._kept_back = Remaining(remaining.evaluations - own.evaluations, seconds)
+        self._share = self._share_of(arm)
+        return arm
+
+    def _record(self, arm: Arm, step: Step, effort: float) -> None:
+        arm.effort += effort
+        arm.n_without_gain += step.n_evaluations
+        best = min((rank(each, self._problem.sense) for each in self._found), default=_NO_RANK)
+        if best < arm.best():
+            arm.gains.append((arm.effort, best))
+        arm.virtual_time += effort / self._share
+        if not step.n_reserved:
+            self._playing, self._n_turns = None, self._n_turns + 1
+        timings: Counter[str] = Counter()
+        for each in self._arms:
+            timings.update(each.search.timings if each.search else {})
+        self.timings, self.patience = dict(timings), self._patience()
+
+    def _patience_left(self, arm: Arm) -> int:
+        """Return how far an arm is from having used its share of its own patience."""
+        if arm.search is None:
+            return 1
+        return max(int(self._share_of(arm) * arm.search.patience) - arm.n_without_gain, 0)
+
+    def _patience(self) -> int:
+        """Return the run's evaluations without a gain at which no arm has any patience left."""
+        total = sum(arm.n_without_gain + self._patience_left(arm) for arm in self._arms)
+        return min(total, UNLIMITED)

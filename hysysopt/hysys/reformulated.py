@@ -1,0 +1,77 @@
+"""A search of a reformulation, which speaks to the run in the user's variables."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hysysopt.core.problem import Problem
+from hysysopt.core.result import Solution
+from hysysopt.core.search import Candidate, Remaining, Search, SearchState, Step, Summary
+from hysysopt.core.solution_pool import SolutionPool, measured
+from hysysopt.presolve.reformulations import Reformulation
+
+
+class ReformulatedSearch(Search):
+    """Wraps the search of a `Reformulation`.
+
+    The original problem evaluates each solution after postsolve. So a reformulation that was a
+    wrong guess only gives poor solutions, and never wrong values.
+    """
+
+    def __init__(
+        self, original: Problem, reformulation: Reformulation, search: Search, n_best: int
+    ) -> None:
+        self._original, self._reformulation, self._search = original, reformulation, search
+        self._incumbents = SolutionPool(reformulation.problem, n_best)
+        self._found: list[Candidate] = []
+        self.device, self.timings, self.patience = search.device, search.timings, search.patience
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        ends, scale = self._search.findings.get("temperature_range"), abs(self._reformulation.scale)
+        return {"temperature_range": (ends[0] / scale, ends[1] / scale)} if ends else {}
+
+    @property
+    def search_state(self) -> SearchState:
+        state = self._search.search_state
+        return state._replace(population=self._reformulation.postsolve(state.population))
+
+    def restore(self, search_state: SearchState) -> None:
+        population = self._reformulation.restrict(search_state.population)
+        self._search.restore(search_state._replace(population=population))
+
+    def inject(self, x: NDArray[Any]) -> None:
+        self._search.inject(self._reformulation.restrict(x))
+
+    def step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
+        search = self._search
+        step = search.step(remaining, self._incumbents.solutions)
+        self.timings, self.patience, self.proof = search.timings, search.patience, search.proof
+        self._found = [
+            self._postsolved(each) for each in search.elite() if self._is_among_the_best(each)
+        ]
+        return step._replace(summaries=[*map(self._in_original_units, step.summaries)])
+
+    def elite(self) -> list[Candidate]:
+        return self._found
+
+    def close(self) -> None:
+        self._search.close()
+
+    def _is_among_the_best(self, candidate: Candidate) -> bool:
+        """Offer a solution to the reformulation's own best ones, and return whether it is kept."""
+        before, after = list(self._incumbents.solutions), self._incumbents.solutions
+        self._incumbents.offer(candidate)
+        return len(after) > len(before) or any(map(operator.is_not, before, after))
+
+    def _postsolved(self, candidate: Candidate) -> Candidate:
+        stack = self._original.as_stack(self._reformulation.postsolve(candidate.x[None]))
+        return measured(self._original, stack, candidate.finder)[0]
+
+    def _in_original_units(self, summary: Summary) -> Summary:
+        at_zero, scale = self._reformulation.at_zero, self._reformulation.scale
+        return Summary(
+            summary.component, at_zero + summary.best / scale, at_zero + summary.mean / scale
+        )

@@ -1,0 +1,85 @@
+"""All of presolve for one problem: which rules may be used, and what they have found."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hysysopt.core.presolve_report import PresolveReport
+from hysysopt.presolve.exclusions import lower_penalties
+from hysysopt.presolve.graphs import NodeWeights
+from hysysopt.presolve.penalties.recovery import Recovered, recover
+from hysysopt.presolve.reducing import Reduced, reduce
+from hysysopt.presolve.reformulations import Reformulation, from_reduction
+from hysysopt.problems.quadratic import QuadraticProblem
+
+# Presolve may use this share of a budget of evaluations.
+_SHARE_OF_BUDGET = 0.1
+# The rules add weights up. Integers must leave room for that, and reals must not be so far apart
+# that a sum would lose the smallest term.
+_LARGEST_TOTAL, _LARGEST_REAL_TOTAL, _WIDEST_RANGE = 2.0**58, 1e290, 2.0**40
+
+
+class Analysis(NamedTuple):
+    """The ways in which a problem may be searched."""
+
+    report: PresolveReport | None = None
+    reduced: Reformulation | None = None
+    """A problem that takes the place of the original, since it keeps all that is asked for."""
+    lowered: Reformulation | None = None
+    """The problem with lowered penalties, where that may lose some of the ``n_best`` solutions."""
+    recovered: Recovered | None = None
+    n_evaluations: int = 0
+
+
+def analyse(
+    problem: QuadraticProblem, budget: int, *, keeps_all: bool, recognises: bool
+) -> Analysis:
+    """Presolve a problem without constraints.
+
+    With ``keeps_all``, no solution and no variable may be discarded. With ``recognises``, squared
+    penalties are looked for too.
+    """
+    graph, most = problem.couplings, int(_SHARE_OF_BUDGET * budget)
+    nodes, n = NodeWeights.of(graph), problem.n_variables
+    largest = _LARGEST_REAL_TOTAL if graph.weights.dtype.kind == "f" else _LARGEST_TOTAL
+    if nodes.totals.sum(dtype=float) + abs(nodes.fields).sum(dtype=float) > largest:
+        return Analysis(PresolveReport(n))
+    reduced, lowered, n_lowered = Reduced(None), None, 0
+    if not keeps_all and _sums_are_accurate(problem, nodes):
+        reduced = reduce(graph, nodes, most)
+    elif recognises and (found := lower_penalties(graph, nodes)):
+        lowered, n_lowered = from_reduction(problem, found[0]), found[1]
+    reduction, recovered, n_descending = reduced.reduction, None, 0
+    n_left, n_enumerated = (len(reduction.kept), reduction.n_evaluations) if reduction else (n, 0)
+    if recognises and n_left and not nodes.are_of_a_spin_glass():
+        recovered, n_descending = recover(graph, nodes, most - n_enumerated)
+    report = PresolveReport(
+        n,
+        n_fixed=reduced.n_fixed,
+        n_eliminated=n - n_left - reduced.n_fixed,
+        n_components=reduced.n_components,
+        n_exclusions=reduced.n_lowered + n_lowered,
+        **(_constraints_in(recovered) if recovered else {}),
+    )
+    smaller = from_reduction(problem, reduction) if reduction else None
+    return Analysis(report, smaller, lowered, recovered, n_enumerated + n_descending)
+
+
+def _sums_are_accurate(problem: QuadraticProblem, nodes: NodeWeights) -> bool:
+    if nodes.totals.dtype.kind != "f":
+        return True
+    return (nodes.totals + abs(nodes.fields)).max() / _WIDEST_RANGE <= problem._smallest_term()
+
+
+def _constraints_in(recovered: Recovered) -> dict[str, int]:
+    """Return the fields of `PresolveReport` that count the constraints of each kind."""
+    matrix, is_equation = recovered.matrix, recovered.lower == recovered.upper
+    is_count = is_equation & (abs(matrix).sum(axis=1) == np.diff(matrix.indptr))
+    is_one_hot = is_count & (recovered.lower - matrix.minimum(0).sum(axis=1) == 1)
+    return {
+        "n_one_hot": int(is_one_hot.sum()),
+        "n_counts": int((is_count & ~is_one_hot).sum()),
+        "n_equations": int((is_equation & ~is_count).sum()),
+        "n_inequalities": int((~is_equation).sum()),
+        "n_slack_bits": recovered.slack.nnz,
+    }

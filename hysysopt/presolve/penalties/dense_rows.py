@@ -1,0 +1,117 @@
+"""Finds squares with any integer coefficients, as blocks of rank one in which the rest is noise."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from hysysopt.forms.couplings import Couplings
+from hysysopt.presolve.graphs import NodeWeights, with_ghost
+from hysysopt.presolve.penalties.squares import Squares, as_weights
+
+# A small block is too often of rank one by chance. A block is first tested on its heaviest part.
+_FEWEST_VARIABLES, _TESTED_VARIABLES = 8, 24
+# The noise in the tested part may be this share of its weights.
+_MOST_NOISE = 0.6
+# A member's coefficient must be this many standard errors from 0.
+_SIGNIFICANCE, _N_REFINEMENTS = 3.5, 3
+# The smallest coefficient may be at most this large, and coefficients may be this far from integers
+# on average.
+_LARGEST_SMALLEST, _MOST_ERROR, _N_SAMPLED = 4096, 0.2, 16
+_MOST_FAILURES, _MOST_ROWS = 2, 256
+
+
+class Blocks(NamedTuple):
+    """The `Squares` without their right-hand sides, which the edges among variables do not show."""
+
+    matrix: sp.csr_array
+    weights: NDArray[Any]
+
+
+def find_blocks(graph: Couplings, nodes: NodeWeights) -> Blocks | None:
+    """Return blocks of rank one around the heaviest edges, or None if there are none."""
+    n, matrix = graph.n_variables, graph.matrix()
+    heaviest = np.where(nodes.degrees >= _FEWEST_VARIABLES - 1, nodes.largest, 0)
+    rows, weights, n_failures = [], [], 0
+    while n_failures < _MOST_FAILURES and len(rows) < _MOST_ROWS and heaviest.any():
+        pivot = int(heaviest.argmax())
+        heaviest[pivot] = 0
+        factor = _factor(matrix, pivot, nodes.degrees[pivot])
+        if factor is None or not (unit := _unit(abs(factor[factor != 0]))):
+            n_failures += 1
+            continue
+        rows.append(sp.csr_array(np.rint(factor[None, :n] / unit).astype(np.int64)))
+        weights.append((unit * np.sqrt(float(nodes.largest[pivot]))) ** 2)
+        heaviest[rows[-1].indices] = 0
+    estimates = as_weights(np.array(weights), graph)
+    if not estimates.any():
+        return None
+    return Blocks(sp.vstack(rows, "csr")[estimates > 0], estimates[estimates > 0])
+
+
+def as_rows(blocks: Blocks, graph: Couplings, minima: NDArray[np.int64]) -> Squares:
+    """Return the squares whose right-hand sides best explain the local fields at these minima.
+
+    Without the block's own edges, the local field of a variable is the objective's part plus its
+    coefficient times ``-P * (2 * b - sum(a))``. So b follows from a regression on the coefficients.
+    """
+    rows, spins = blocks.matrix.astype(float), 1 - 2 * with_ghost(minima).mean(axis=0)
+    fields, own = (graph.matrix() @ spins)[:-1], spins[:-1]
+    norms = rows.power(2).sum(axis=1)
+    slopes = (rows @ fields / blocks.weights - rows.power(3) @ own) / norms + rows @ own
+    sums = np.rint((rows.sum(axis=1) - slopes) / 2).astype(np.int64)
+    return Squares(blocks.matrix, sums, blocks.weights)
+
+
+def _factor(matrix: sp.csr_array, pivot: int, degree: int) -> NDArray[np.float64] | None:
+    """Return the vector v for which the edges around a pivot are about ``-v[i] * v[j]``, if any.
+
+    Weights are in units of the pivot's heaviest edge, so that their squares cannot overflow.
+    """
+    entries = slice(matrix.indptr[pivot], matrix.indptr[pivot] + degree)
+    neighbours, weights = matrix.indices[entries], matrix.data[entries]
+    order = np.argsort(-abs(weights), kind="stable")[:_TESTED_VARIABLES]
+    tested, scale = neighbours[order], -1 / abs(float(weights[order[0]]))
+    block, products = scale * matrix[tested][:, tested].toarray(), scale * weights[order]
+    outer = np.outer(products, products) * (1 - np.eye(len(tested)))
+    # This is 1 / v[pivot]**2, by least squares.
+    inverse = (outer * block).sum() / max((outer**2).sum(), 1e-300)
+    if inverse <= 0 or np.linalg.norm(block - inverse * outer) > _MOST_NOISE * np.linalg.norm(
+        block
+    ):
+        return None
+    factor = np.zeros(matrix.shape[0])
+    factor[tested], factor[pivot] = products * inverse**0.5, inverse**-0.5
+    for _ in range(_N_REFINEMENTS):
+        members = np.flatnonzero(factor)
+        rows = scale * matrix[members]
+        norms = np.maximum(factor @ factor - factor**2, 1e-300)
+        fitted = factor[members] @ rows / norms
+        explained = fitted**2 * norms
+        noise = (rows.power(2).sum(axis=0) - explained) / (len(members) - 1)
+        fitted[explained <= _SIGNIFICANCE**2 * noise] = fitted[-1] = 0
+        if np.count_nonzero(fitted) < _FEWEST_VARIABLES:
+            return None
+        # A vector that is too long gives one that is too short, so their mean length is kept.
+        common = factor @ fitted / max(factor[fitted != 0] @ factor[fitted != 0], 1e-300)
+        factor = fitted / np.sqrt(max(common, 1e-300))
+    return factor
+
+
+def _unit(sizes: NDArray[np.float64]) -> float | None:
+    """Return the largest number of which all these are nearly whole multiples, if there is one."""
+    sizes = np.sort(sizes)
+    sample = np.append(sizes[:_N_SAMPLED], sizes[:: -(-len(sizes) // _N_SAMPLED)])
+    smallest = np.median(sizes[sizes < 1.4 * sizes[0]], overwrite_input=True)
+    best = None
+    # Noise makes equal coefficients differ, so their median is tried as well as the very smallest.
+    for start, most in (smallest, 1), (sizes[0], _LARGEST_SMALLEST):
+        multiples = np.arange(1, most + 1)
+        wholes = np.rint(multiples[:, None] * sample / start)
+        units = wholes @ sample / (wholes**2).sum(axis=1)
+        errors = (sample / units[:, None] - wholes).std(axis=1) + 1e-9 * multiples
+        best = min(best or (np.inf, 0.0), (errors.min(), units[errors.argmin()]))
+    wholes = np.rint(sizes / best[1])
+    unit = wholes @ sizes / (wholes @ wholes)
+    return float(unit) if (sizes / unit - wholes).std() <= _MOST_ERROR else None

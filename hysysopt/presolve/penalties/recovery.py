@@ -1,0 +1,152 @@
+"""Taking the squares out of a graph, and stating what is left under their constraints."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from hysysopt.forms.couplings import Couplings
+from hysysopt.presolve.graphs import Edges, NodeWeights, with_ghost
+from hysysopt.presolve.penalties.counts import Cliques, as_counts, find_cliques
+from hysysopt.presolve.penalties.dense_rows import as_rows, find_blocks
+from hysysopt.presolve.penalties.descents import descent_evaluations, local_minima
+from hysysopt.presolve.penalties.slack_rows import find_slack_rows
+from hysysopt.presolve.penalties.squares import ROUNDING, Squares, subtracted
+
+# Each pass uncovers the squares that heavier ones hid.
+_MOST_PASSES = 4
+# A square whose right-hand side is not half of its total adds a field. A graph with no field and
+# fewer edges for each variable than this has no block that is large enough to be told from chance.
+_SPARSE_DEGREE = 7
+
+
+class Recovered(NamedTuple):
+    """An objective under the constraints ``lower <= matrix @ y <= upper``.
+
+    Its variables are ``y = x[kept] ^ inverted``, which leaves out the slack bits. If y is feasible,
+    the original cost of ``postsolve(y)`` is ``constant`` plus its cost in ``objective``.
+    """
+
+    objective: Couplings
+    matrix: sp.csr_array
+    lower: NDArray[np.int64]
+    upper: NDArray[np.int64]
+    kept: NDArray[np.intp]
+    inverted: NDArray[np.uint8]
+    constant: Any
+    slack: sp.csr_array
+    """(n_rows, n_original): the coefficients of the slack bits."""
+
+    def restrict(self, x: NDArray[Any]) -> NDArray[np.uint8]:
+        return (x[:, self.kept] ^ self.inverted).astype(np.uint8)
+
+    def postsolve(self, y: NDArray[Any]) -> NDArray[np.uint8]:
+        """Return the solutions (k, n_original) in which slack bits make up for each row."""
+        x = np.zeros((len(y), self.slack.shape[1]), np.uint8)
+        x[:, self.kept] = y ^ self.inverted
+        gaps, slack = self.upper - (self.matrix @ y.T).T, self.slack.tocoo()
+        for entry in np.argsort(-abs(slack.data)):
+            row, coefficient = slack.row[entry], slack.data[entry]
+            is_taken = gaps[:, row] >= abs(coefficient)
+            gaps[:, row] -= is_taken * abs(coefficient)
+            x[:, slack.col[entry]] = is_taken ^ (coefficient < 0)
+        return x
+
+
+def recover(
+    graph: Couplings, nodes: NodeWeights, most_evaluations: int
+) -> tuple[Recovered | None, int]:
+    """Return the constrained problem that a graph seems to encode, and the evaluations used."""
+    if not nodes.fields.any() and nodes.degrees.max() < _SPARSE_DEGREE:
+        return None, 0
+    finder = _Finder(graph, nodes, most_evaluations)
+    found = [squares] if (squares := find_slack_rows(graph, nodes)) else []
+    rest = subtracted(graph, found[0]) if found else graph
+    for _ in range(_MOST_PASSES):
+        if not (squares := finder.squares_in(rest)):
+            break
+        found.append(squares)
+        rest = subtracted(rest, squares)
+    if not found:
+        return None, finder.n_evaluations
+    return _stated(rest, found[0].joined(*found[1:])), finder.n_evaluations
+
+
+class _Finder:
+    """Finds the squares without slack bits, whose right-hand sides take some local minima."""
+
+    def __init__(self, graph: Couplings, nodes: NodeWeights, most_evaluations: int) -> None:
+        self._graph, self._nodes, self.n_evaluations = graph, nodes, 0
+        self._can_descend = descent_evaluations(graph.n_variables) <= most_evaluations
+        self._minima: NDArray[np.int64] | None = None
+
+    def squares_in(self, rest: Couplings) -> Squares | None:
+        """Return the heaviest squares in what is left of the graph."""
+        if not self._can_descend:
+            return None
+        nodes = self._nodes if rest is self._graph else NodeWeights.of(rest)
+        if blocks := find_blocks(rest, nodes):
+            # The local minima of a count obey it, but those of a weighted row may well miss it.
+            if abs(blocks.matrix.data).max() > 1:
+                return as_rows(blocks, rest, self._local_minima())
+            if counts := as_counts(Cliques(*blocks), self._local_minima()):
+                return counts
+        cliques = find_cliques(rest, nodes._replace(fields=self._nodes.fields))
+        return as_counts(cliques, self._local_minima()) if cliques else None
+
+    def _local_minima(self) -> NDArray[np.int64]:
+        if self._minima is None:
+            self._minima = local_minima(self._graph, self._nodes)
+            self.n_evaluations = descent_evaluations(self._graph.n_variables)
+        return self._minima
+
+
+def _stated(rest: Couplings, squares: Squares) -> Recovered | None:
+    """Return the problem of minimising ``rest`` where all the squares are 0."""
+    n, slack = rest.n_variables, _slack_bits(rest, squares)
+    kept = np.setdiff1d(np.arange(n), slack.indices)
+    if not len(kept):
+        return None
+    matrix = squares.matrix[:, kept]
+    lower = squares.sums - slack.maximum(0).sum(axis=1)
+    upper = squares.sums - slack.minimum(0).sum(axis=1)
+    # The search has its best moves for a count of ones, and of few of them.
+    is_low = 2 * squares.sums <= squares.matrix.sum(axis=1)
+    inverted = (squares.are_counts() * np.where(is_low, 1, -1) @ matrix < 0).astype(np.uint8)
+    shift, flips = matrix @ inverted, with_ghost(inverted)
+    edges = Edges.of(Edges.of(rest).graph_on(kept, n))
+    at_zero = sum(
+        weight * b * b
+        for weight, b in zip(squares.weights.tolist(), squares.sums.tolist(), strict=True)
+    )
+    return Recovered(
+        objective=edges.switched(flips).graph(len(kept)),
+        matrix=matrix.multiply(1 - 2 * inverted.astype(np.int64)).tocsr(),
+        lower=lower - shift,
+        upper=upper - shift,
+        kept=kept,
+        inverted=inverted,
+        constant=edges.cost(flips) - at_zero,
+        slack=slack,
+    )
+
+
+def _slack_bits(rest: Couplings, squares: Squares) -> sp.csr_array:
+    """Return the entries of the variables that cost nothing and only make one row come out even.
+
+    Their sums must leave no gaps, so that the row can become an inequality.
+    """
+    nodes, entries = NodeWeights.of(rest), squares.matrix.tocoo()
+    rows, columns, sizes = entries.row, entries.col, abs(entries.data)
+    noise = 0
+    if rest.weights.dtype.kind == "f":
+        noise = ROUNDING / 8 * (squares.weights * abs(squares.matrix).sum(axis=1))[rows] * sizes
+    is_free = (nodes.degrees[columns] == 0) & (abs(nodes.fields[columns]) <= noise)
+    is_slack = is_free & (np.bincount(columns)[columns] == 1) & ~squares.are_counts()[rows]
+    reach = np.zeros(len(squares.sums), np.int64)
+    for entry in np.flatnonzero(is_slack)[np.argsort(sizes[is_slack], kind="stable")]:
+        is_slack[entry] = sizes[entry] <= reach[rows[entry]] + 1
+        reach[rows[entry]] += is_slack[entry] * sizes[entry]
+    chosen = entries.data[is_slack], (rows[is_slack], columns[is_slack])
+    return sp.csr_array(chosen, entries.shape)

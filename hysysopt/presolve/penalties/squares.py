@@ -1,0 +1,56 @@
+"""Squared linear terms, and their subtraction from a graph."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from hysysopt.forms.couplings import Couplings
+
+# Real weights that cancel to this share of their size have cancelled but for rounding.
+ROUNDING = 1e-13
+
+
+class Squares(NamedTuple):
+    """The cost ``sum(weights[r] * (matrix[r] @ x - sums[r])**2)``."""
+
+    matrix: sp.csr_array
+    """(n_rows, n_variables), int64."""
+    sums: NDArray[np.int64]
+    weights: NDArray[Any]
+    """(n_rows,), like ``sums``: positive, and of the type of the graph's weights."""
+
+    def where(self, keep: NDArray[np.bool_]) -> "Squares":
+        return Squares(self.matrix[keep], self.sums[keep], self.weights[keep])
+
+    def joined(self, *others: "Squares") -> "Squares":
+        matrices, sums, weights = zip(self, *others, strict=True)
+        return Squares(sp.vstack(matrices, "csr"), np.concatenate(sums), np.concatenate(weights))
+
+    def are_counts(self) -> NDArray[np.bool_]:
+        """Return for each row whether all its coefficients are 1 or -1."""
+        return abs(self.matrix).sum(axis=1) == np.diff(self.matrix.indptr)
+
+
+def subtracted(graph: Couplings, squares: Squares) -> Couplings:
+    """Return the graph whose cost is less by the squares, up to a constant.
+
+    A square adds ``-P * a[i] * a[j]`` to the edge between i and j. That also holds for the ghost
+    spin, if its coefficient is taken to be ``2 * b - sum(a)``.
+    """
+    n, of_ghost = graph.n_variables, 2 * squares.sums - squares.matrix.sum(axis=1)
+    rows = sp.hstack([squares.matrix, sp.csr_array(of_ghost[:, None])], format="csr")
+    blocks = sp.triu(rows.T @ rows.multiply(squares.weights[:, None]), 1, format="csr")
+    rest = sp.triu(graph.matrix(), 1, format="csr") + blocks
+    if rest.dtype.kind == "f":
+        # A field may be tiny beside its penalty and still be the whole objective, so it stays.
+        noise = ROUNDING * abs(blocks).multiply(np.arange(n + 1) < n)
+        rest = rest.multiply(abs(rest) > noise).tocsr()
+    return Couplings.of(rest + rest.T)
+
+
+def as_weights(estimates: NDArray[np.float64], graph: Couplings) -> NDArray[Any]:
+    """Return estimated weights of squares in the type of the graph's weights."""
+    is_real = graph.weights.dtype.kind == "f"
+    return estimates if is_real else np.rint(estimates).astype(np.int64)

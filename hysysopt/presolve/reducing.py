@@ -1,0 +1,62 @@
+"""Applying the rules in turn, in a time that is linear in the size of the graph."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hysysopt.forms.couplings import Couplings
+from hysysopt.presolve.components import solve_components
+from hysysopt.presolve.dominance import merge_dominated
+from hysysopt.presolve.exclusions import lower_penalties
+from hysysopt.presolve.graphs import NodeWeights
+from hysysopt.presolve.reduction import Reduction
+from hysysopt.presolve.star_triangle import eliminate_stars
+
+# Each rule that applies builds the whole graph anew. Together they may build this many times the
+# entries of the original, and a fixed number more, which lets a small graph shrink to the end.
+_MOST_REBUILDS, _SPARE_ENTRIES, _ENTRIES_PER_CALL = 8, 1 << 19, 1 << 12
+# A graph with more entries than this is rebuilt only to remove a fair share of its variables.
+_SMALL, _FAIR_SHARE = 1 << 14, 1 / 32
+# Enumerating components may take this many evaluations for each variable, and a fixed number more.
+_EVALUATIONS_PER_VARIABLE, _SPARE_EVALUATIONS = 64, 1 << 20
+# Each doubling of the weights makes it less likely that they fit a narrow type.
+_LARGEST_SCALE = 1 << 10
+
+
+class Reduced(NamedTuple):
+    """The outcome of all rules."""
+
+    reduction: Reduction | None
+    """None if no rule applies."""
+    n_fixed: int = 0
+    """The removed variables whose value is known."""
+    n_lowered: int = 0
+    """The mutual exclusions whose penalty was lowered."""
+    n_components: int = 0
+    """The connected components that were enumerated."""
+
+
+def reduce(graph: Couplings, nodes: NodeWeights, most_evaluations: int) -> Reduced:
+    """Apply rules until none does, or until they have taken their share of the work."""
+    whole: Reduction | None = None
+    work = _MOST_REBUILDS * len(graph.weights) + _SPARE_ENTRIES
+    n_fixed = n_lowered = n_components = 0
+    evaluations = _EVALUATIONS_PER_VARIABLE * graph.n_variables + _SPARE_EVALUATIONS
+    evaluations = min(evaluations, most_evaluations)
+    while graph.n_variables and work > 0:
+        fewest = 1 if len(graph.weights) <= _SMALL else int(_FAIR_SHARE * graph.n_variables) + 1
+        may_double = not whole or whole.scale < _LARGEST_SCALE
+        if step := merge_dominated(graph, nodes, fewest):
+            n_fixed += int(np.count_nonzero(abs(nodes.fields) >= nodes.totals))
+        elif not n_lowered and (lowered := lower_penalties(graph, nodes)):
+            step, n_lowered = lowered
+        elif solved := solve_components(graph, nodes, fewest, evaluations):
+            step, n_components = solved[0], n_components + solved[1]
+            n_fixed += graph.n_variables - len(step.kept)
+            evaluations -= step.n_evaluations
+        elif not (may_double and (step := eliminate_stars(graph, nodes, fewest))):
+            break
+        work -= len(graph.weights) + _ENTRIES_PER_CALL
+        whole, graph = whole.followed_by(step) if whole else step, step.graph
+        nodes = NodeWeights.of(graph)
+    return Reduced(whole, n_fixed, n_lowered, n_components)

@@ -1,0 +1,100 @@
+"""The results of presolve as problems, so that any search can take them."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from hysysopt.device.cpu import Device
+from hysysopt.forms.couplings import Couplings, moves_of
+from hysysopt.forms.exact import BinaryProgram
+from hysysopt.forms.form import Form
+from hysysopt.forms.moves import Moves
+from hysysopt.presolve.graphs import with_ghost
+from hysysopt.presolve.penalties.recovery import Recovered
+from hysysopt.presolve.reduction import Reduction
+from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.constraints.table import Table
+from hysysopt.problems.quadratic import QuadraticProblem
+from hysysopt.problems.qubo import QUBO
+
+
+class Reformulation(NamedTuple):
+    """A problem to search in place of the user's, which is called the *original*."""
+
+    problem: BitProblem
+    restrict: Callable[[NDArray[Any]], NDArray[Any]]
+    """Turns a stack of solutions of the original into one of ``problem``."""
+    postsolve: Callable[[NDArray[Any]], NDArray[Any]]
+    """Turns a stack of solutions of ``problem`` into one of the original."""
+    at_zero: float
+    scale: float
+    """A value v of ``problem`` stands for about ``at_zero + v / scale`` in the original."""
+
+
+class GraphProblem(BitProblem):
+    """The problem of minimising the cost of a Couplings graph."""
+
+    _has_couplings_form = True
+
+    def __init__(self, graph: Couplings) -> None:
+        self._graph = graph
+        super().__init__(range(graph.n_variables), sense="min", name=None, best_known=None)
+
+    @cached_property
+    def moves(self) -> Moves:
+        return moves_of(self._graph, lambda cost: cost, cost_scale=1)
+
+    def _compile(self, device: Device) -> Form:
+        return Form(self.moves, self._graph)
+
+    def _binary_program(self) -> BinaryProgram:
+        return BinaryProgram(self.n_variables, self._graph.conjunctions(self.n_variables), None)
+
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
+        ones = with_ghost(stack).T
+        return (ones * (self._matrix @ (1 - ones))).sum(axis=0)
+
+    def _decode(self, x: NDArray[Any]) -> NDArray[Any]:
+        return x
+
+    def _content(self) -> tuple[Any, ...]:
+        return self._graph
+
+    @cached_property
+    def _matrix(self) -> sp.csr_array:
+        return self._graph.matrix()
+
+
+def from_reduction(original: QuadraticProblem, reduction: Reduction) -> Reformulation:
+    """Return what the rules have left of a problem."""
+    graph, kept, n_kept = reduction.graph, reduction.kept, len(reduction.kept)
+    if not n_kept:
+        # A problem must have a variable, so this gets one that has no edges and no meaning.
+        graph, kept = Couplings.of(sp.csr_array((2, 2), dtype=np.int64)), np.zeros(1, np.intp)
+    return Reformulation(
+        GraphProblem(graph),
+        restrict=lambda x: x[:, kept],
+        postsolve=lambda y: reduction.postsolve(y[:, :n_kept]),
+        at_zero=original._value_at_zero + reduction.constant / original.cost_scale,
+        scale=original.cost_scale * reduction.scale,
+    )
+
+
+def from_recovered(original: QuadraticProblem, recovered: Recovered) -> Reformulation:
+    """Return the problem under constraints that was recognised in the original's penalties."""
+    edges, n = recovered.objective.matrix()[:-1], recovered.objective.n_variables
+    # The ends of an edge differ where x[i] + x[j] - 2 * x[i] * x[j] is 1.
+    objective = sp.diags_array(edges.sum(axis=1), dtype=edges.dtype) - edges[:, :n]
+    rows = (each.astype(float) for each in (recovered.matrix, recovered.lower, recovered.upper))
+    table = Table(*rows, tuple(f"penalty {row}" for row in range(len(recovered.lower))))
+    return Reformulation(
+        QUBO(objective, constraints=table),
+        recovered.restrict,
+        recovered.postsolve,
+        at_zero=original._value_at_zero + recovered.constant / original.cost_scale,
+        scale=original.cost_scale,
+    )
