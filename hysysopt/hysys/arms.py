@@ -1,6 +1,6 @@
 """Choosing the engines and reformulations that apply to a problem in the Couplings form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from hysysopt.core.limits import Limits
 from hysysopt.core.search import Proof, Remaining, Search
 from hysysopt.device.cpu import Device
+from hysysopt.engines.couplings.probing import probe, probe_evaluations
+from hysysopt.engines.temperatures import temperatures_for
 from hysysopt.exact.choice import presolve
 from hysysopt.hysys.assembly import assemble
 from hysysopt.hysys.portfolio import Arm, Portfolio
@@ -23,7 +25,12 @@ _MOST_FOR_TABU = 8192
 # Tabu search waits until the first anneals have had about as long as it takes to set it up.
 _TURNS_BEFORE_TABU = 4
 # The search under constraints starts slowly, and usually wins in the end.
-_LEAST_RECOVERED_SHARE = 1 / 4
+_LEAST_RECOVERED_SHARE = 1 / 2
+# Temperatures are measured at once if the fields are this share of the other weights, which is a
+# sign of penalties. Otherwise the guess from the weights is usually right, and goes first.
+_BIAS, _TURNS_BEFORE_PROBING = 1 / 4, 6
+# They are measured only with a budget of this many probes, and used only if this many times lower.
+_BUDGET_PER_PROBE, _LEAST_COOLING = 8, 2.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ class Arms:
 
     def _arms(self, analysis: Analysis) -> list[Arm]:
         problem, settings, reduced = self.problem, self.settings, analysis.reduced
-        if settings.cell != "auto":
+        if settings.cell not in ("auto", "anneal"):
             return [Arm(self._builder(lambda: reduced, settings, self.device))]
         annealing, arms = replace(settings, cell="anneal"), []
         if recovered := analysis.recovered:
@@ -56,11 +63,39 @@ class Arms:
         if analysis.lowered:
             arms.append(Arm(self._builder(lambda: analysis.lowered, annealing, self.device)))
         arms.append(Arm(self._builder(lambda: reduced, annealing, self.device)))
-        n = (reduced.problem if reduced else problem).n_variables
-        if n <= _MOST_FOR_TABU and not NodeWeights.of(problem.couplings).are_of_a_spin_glass():
-            build = self._builder(lambda: reduced, replace(settings, cell="tabu"), self.device)
+        nodes = NodeWeights.of(problem.couplings)
+        if nodes.are_of_a_spin_glass():
+            return arms
+        easiest = reduced or analysis.lowered
+        n = (easiest.problem if easiest else problem).n_variables
+        can_probe = _BUDGET_PER_PROBE * probe_evaluations(n) <= self.limits.budget
+        if can_probe and not settings.temperature_range:
+            is_biased = abs(nodes.fields).sum(dtype=float) >= _BIAS * nodes.totals.sum(dtype=float)
+            arms.append(self._probing_arm(easiest, 1 if is_biased else _TURNS_BEFORE_PROBING))
+        if settings.cell == "auto" and n <= _MOST_FOR_TABU:
+            build = self._builder(lambda: easiest, replace(settings, cell="tabu"), self.device)
             arms.append(Arm(build, first_turn=_TURNS_BEFORE_TABU))
         return arms
+
+    def _probing_arm(self, reformulation: Reformulation | None, first_turn: int) -> Arm:
+        """Return an arm that anneals at measured temperatures, if those are much lower."""
+        settings = replace(self.settings, cell="anneal")
+
+        def measure() -> Generator[int, None, bool]:
+            nonlocal settings
+            searched = reformulation.problem if reformulation else self.problem
+            graph = searched.couplings
+            guess = temperatures_for(graph, self.limits.budget)
+            yield guess.n_evaluations
+            hot, cold, _ = yield from probe(graph, guess, self.device, self.rng)
+            scale = abs(reformulation.scale if reformulation else self.problem.cost_scale)
+            settings = replace(settings, temperature_range=(hot / scale, cold / scale))
+            return _LEAST_COOLING * hot <= guess.hot
+
+        def build(own: Remaining) -> Search:
+            return self._builder(lambda: reformulation, settings, self.device)(own)
+
+        return Arm(build, first_turn, preparation=measure())
 
     def _builder(
         self, reformulate: Callable[[], Reformulation | None], settings: Settings, device: Device

@@ -98,9 +98,10 @@ def _mesh(
     engine: Engine
     policy: Policy
     if form.couplings:
-        wanted, n_columns = n_replicas_for(budget, n), settings.n_temperatures
+        wanted = n_replicas_for(budget, n)
         if settings.cell != "tabu" and temperatures:
-            engine = CouplingsEngine(form.couplings, temperatures, n_columns, wanted, device)
+            columns = temperatures.spread(settings.n_temperatures)
+            engine = CouplingsEngine(form.couplings, columns, wanted, device)
         else:
             engine = TabuEngine(form.couplings, wanted, device)
         policy = CouplingsPolicy(engine, moves, settings, device)

@@ -11,7 +11,7 @@ without a time limit no choice depends on the clock.
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,7 +28,7 @@ LEAST_SHARE = 1 / 24
 # The share of an arm that is behind only because it has had less effort than the leader.
 _PROMISING_SHARE = 1 / 2
 # A turn is useless without this many evaluations for each variable, or without this much time.
-_FEWEST_SWEEPS, _FEWEST_SECONDS = 64, 2e-3
+_FEWEST_SWEEPS, _FEWEST_SECONDS = 512, 2e-3
 
 _NO_RANK = math.inf, math.inf
 
@@ -42,6 +42,11 @@ class Arm:
     first_turn: int = 0
     """The arm waits for this many turns of the others, which may already end the fit."""
     least_share: float = LEAST_SHARE
+    preparation: Generator[int, None, bool] | None = None
+    """Work that must precede ``build``, done a turn at a time. It yields its evaluations.
+
+    It returns whether the arm is worth keeping.
+    """
     search: Search | None = None
     effort: float = 0.0
     virtual_time: float = 0.0
@@ -103,17 +108,21 @@ class Portfolio(Search):
             remaining.evaluations - self._kept_back.evaluations,
             remaining.seconds - self._kept_back.seconds,
         )
-        if arm.search is None:
-            arm.search = arm.build(own)
-            self._start(arm.search)
-        step = arm.search.step(own, incumbents)
-        self._found = list(arm.search.elite())
+        if arm.preparation:
+            step, self._found = self._prepare(arm, arm.preparation), []
+        else:
+            if arm.search is None:
+                arm.search = arm.build(own)
+                self._start(arm.search)
+            step = arm.search.step(own, incumbents)
+            self._found = list(arm.search.elite())
         if remaining.seconds < math.inf:
             effort = self._clock() - started
         else:
             # One evaluation takes very different times in different engines, but each engine's
             # patience stands for about the same time.
-            effort = step.n_evaluations / (1 if remaining.has_budget else arm.search.patience)
+            unit = 1 if remaining.has_budget else (arm.search or self._first).patience
+            effort = step.n_evaluations / unit
         self._record(arm, step, effort)
         return step
 
@@ -156,15 +165,24 @@ class Portfolio(Search):
         self._share = self._share_of(arm)
         return arm
 
+    def _prepare(self, arm: Arm, preparation: Generator[int, None, bool]) -> Step:
+        try:
+            return Step(next(preparation), [])
+        except StopIteration as end:
+            arm.preparation = None
+            if not end.value:
+                self._arms.remove(arm)
+            return Step(0, [])
+
     def _record(self, arm: Arm, step: Step, effort: float) -> None:
-        arm.effort += effort
+        arm.effort += effort * bool(arm.search)
         arm.n_without_gain += step.n_evaluations
         best = min((rank(each, self._problem.sense) for each in self._found), default=_NO_RANK)
         if best < arm.best():
             arm.gains.append((arm.effort, best))
         arm.virtual_time += effort / self._share
         if not step.n_reserved:
-            self._playing, self._n_turns = None, self._n_turns + 1
+            self._playing, self._n_turns = None, self._n_turns + bool(arm.search)
         timings: Counter[str] = Counter()
         for each in self._arms:
             timings.update(each.search.timings if each.search else {})

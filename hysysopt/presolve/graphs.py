@@ -34,7 +34,7 @@ class NodeWeights(NamedTuple):
         return summary
 
     def are_of_a_spin_glass(self) -> bool:
-        """Return whether there is no field and all edges weigh the same, which leaves no penalty."""
+        """Return whether there is no field and all edges weigh the same, so none is a penalty."""
         if self.fields.any():
             return False
         return bool((self.totals >= (1 - 1e-9) * self.largest.max() * self.degrees).all())

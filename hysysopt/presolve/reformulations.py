@@ -41,18 +41,18 @@ class GraphProblem(BitProblem):
     _has_couplings_form = True
 
     def __init__(self, graph: Couplings) -> None:
-        self._graph = graph
+        self.couplings = graph
         super().__init__(range(graph.n_variables), sense="min", name=None, best_known=None)
 
     @cached_property
     def moves(self) -> Moves:
-        return moves_of(self._graph, lambda cost: cost, cost_scale=1)
+        return moves_of(self.couplings, lambda cost: cost, cost_scale=1)
 
     def _compile(self, device: Device) -> Form:
-        return Form(self.moves, self._graph)
+        return Form(self.moves, self.couplings)
 
     def _binary_program(self) -> BinaryProgram:
-        return BinaryProgram(self.n_variables, self._graph.conjunctions(self.n_variables), None)
+        return BinaryProgram(self.n_variables, self.couplings.conjunctions(self.n_variables), None)
 
     def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
         ones = with_ghost(stack).T
@@ -62,11 +62,11 @@ class GraphProblem(BitProblem):
         return x
 
     def _content(self) -> tuple[Any, ...]:
-        return self._graph
+        return self.couplings
 
     @cached_property
     def _matrix(self) -> sp.csr_array:
-        return self._graph.matrix()
+        return self.couplings.matrix()
 
 
 def from_reduction(original: QuadraticProblem, reduction: Reduction) -> Reformulation:

@@ -26,17 +26,12 @@ class CouplingsEngine:
     resamples = True
 
     def __init__(
-        self,
-        graph: Couplings,
-        temperatures: Temperatures,
-        n_columns: int,
-        wanted: int,
-        device: Device,
+        self, graph: Couplings, columns: NDArray[np.float64], wanted: int, device: Device
     ) -> None:
         """Allocate ``wanted`` replicas, but no more than keep the device busy and fit in memory."""
         n = graph.n_variables
-        self.temperatures: Temperatures | None = temperatures
-        self._sweeper = sweeper = sweeper_for(graph, temperatures.spread(n_columns), device)
+        self.temperatures: Temperatures | None = Temperatures(columns[0], columns[-1])
+        self._sweeper = sweeper = sweeper_for(graph, columns, device)
         # A pack holds one bit of each of its replicas for each node, and for the ghost spin.
         pack_bytes = max(sweeper.width, 32) // 8 * (n + 1)
         n_packs = min(sweeper.n_packs, max(device.spare_memory() // pack_bytes, 1))

@@ -19,6 +19,8 @@ _MOST_PASSES = 4
 # A square whose right-hand side is not half of its total adds a field. A graph with no field and
 # fewer edges for each variable than this has no block that is large enough to be told from chance.
 _SPARSE_DEGREE = 7
+# Squares that make up less than this share of all weights are no wall, and may be chance.
+_LEAST_SHARE = 0.2
 
 
 class Recovered(NamedTuple):
@@ -68,7 +70,8 @@ def recover(
             break
         found.append(squares)
         rest = subtracted(rest, squares)
-    if not found:
+    total, left = (np.abs(each.weights).sum(dtype=float) for each in (graph, rest))
+    if left >= (1 - _LEAST_SHARE) * total:
         return None, finder.n_evaluations
     return _stated(rest, found[0].joined(*found[1:])), finder.n_evaluations
 
