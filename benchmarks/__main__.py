@@ -23,6 +23,7 @@ from benchmarks import (
     race,
     reading,
     scale,
+    structured,
     throughput,
     tuning,
 )
@@ -44,6 +45,7 @@ PARTS = {
     "paper": (),
     "constrained": (),
     "penalties": ("dwave-samplers", "scikit-learn"),
+    "structured": ("dwave-samplers",),
     "landscape": ("pymoo",),
     "interruptions": (),
     "leaks": (),
@@ -101,6 +103,7 @@ def main(
         "paper": lambda: paper.main(data, device),
         "constrained": lambda: constrained.main(data),
         "penalties": penalties.main,
+        "structured": lambda: structured.main(data, only, device, jobs),
         "landscape": landscape.main,
         "interruptions": lambda: endurance.interruptions(only, device),
         "leaks": lambda: endurance.leaks(device),

@@ -1,4 +1,4 @@
-"""The peers: two simulated annealers on one core, and simulated bifurcation on the GPU.
+"""The peers: two annealers and a tabu search on one core, and simulated bifurcation on the GPU.
 
 They get every benefit of the doubt. Only the time inside their search loops counts, and each is
 judged at the best of several settings, picked after the fact.
@@ -42,13 +42,27 @@ def _spin_form(problem: QuadraticProblem) -> tuple[NDArray[Any], sp.csr_array]:
     return upper[:n, [n]].toarray().ravel(), -upper[:n, :n]
 
 
-def dwave_samplers(problem: QuadraticProblem) -> Sampler:
+def _dimod_model(field: NDArray[Any], pairs: sp.csr_array) -> Any:
     import dimod
+
+    terms = pairs.tocoo()
+    return dimod.BQM.from_numpy_vectors(field, (terms.row, terms.col, terms.data), 0, "SPIN")
+
+
+def dwave_tabu_search(problem: QuadraticProblem, seconds: float) -> NDArray[Any]:
+    """Return the spins of one run with restarts. Its set-up is not counted in ``seconds``."""
+    from dwave.samplers import TabuSampler
+
+    model = _dimod_model(*_spin_form(problem))
+    samples = TabuSampler().sample(model, timeout=round(1000 * seconds), seed=0)
+    return samples.record.sample[0, np.argsort(samples.variables)]
+
+
+def dwave_samplers(problem: QuadraticProblem) -> Sampler:
     from dwave.samplers import SimulatedAnnealingSampler
 
     field, pairs = _spin_form(problem)
-    terms = pairs.tocoo()
-    model = dimod.BQM.from_numpy_vectors(field, (terms.row, terms.col, terms.data), 0, "SPIN")
+    model = _dimod_model(field, pairs)
     sampler = partial(SimulatedAnnealingSampler().sample, beta_range=_default_betas(field, pairs))
     setting_up = sampler(model, num_sweeps=0).info["timing"]["sampling_ns"]
 

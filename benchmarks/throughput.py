@@ -170,7 +170,8 @@ def _multiply(numbers: Any, factor: np.float32, n_steps: int) -> None:
 
 def _memory(problem: Any, setup: str) -> list[str]:
     """Return the most that a warm fit allocates on the host, and all that is in use on its GPU."""
-    optimizer, free = warmed_up(problem, setup), []
+    # The kernels are measured on the whole graph.
+    optimizer, free = warmed_up(problem, setup).set_params(presolve=False), []
     if setup == "GPU":
         from numba import cuda
 

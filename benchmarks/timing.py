@@ -5,6 +5,7 @@ from time import perf_counter
 from typing import Any
 
 from hysysopt import HySySOptimizer
+from hysysopt.forms.exact import MOST_ENUMERATED
 
 SETUPS: dict[str, dict[str, Any]] = {
     "GPU": {"device": "cuda"},
@@ -14,8 +15,9 @@ SETUPS: dict[str, dict[str, Any]] = {
 
 
 def warmed_up(problem: Any, setup: str) -> HySySOptimizer:
-    """Return a heuristic optimiser whose kernels for a problem are compiled."""
-    return HySySOptimizer(presolve=False, time_limit=0.5, **SETUPS[setup]).fit(problem)
+    """Return an optimiser whose kernels for a problem are compiled, and that is never exact."""
+    is_large_graph = problem._has_couplings_form and problem.n_variables > MOST_ENUMERATED
+    return HySySOptimizer(presolve=is_large_graph, time_limit=0.5, **SETUPS[setup]).fit(problem)
 
 
 def fit_times(problem: Any, target: Any, n_seeds: int, setup: str, limit: float) -> list[float]:

@@ -21,6 +21,7 @@ from hysysopt import (
     SCEOptimizer,
 )
 from hysysopt.core.limits import Limits
+from hysysopt.core.search import Presolved
 from hysysopt.csp import CSPSolver
 from hysysopt.csp.problem import FlatZincProblem
 from hysysopt.datasets import make_rosenbrock
@@ -29,7 +30,7 @@ from hysysopt.device.clock import Clock
 from hysysopt.device.compiling import inline
 from hysysopt.device.cpu import Device, is_halted
 from hysysopt.device.failures import Watched, call_watched, empty_record
-from hysysopt.neighborhood import KSwap, evaluate_neighborhood
+from hysysopt.neighborhood import KFlip, KSwap, evaluate_neighborhood
 from hysysopt.sce.complexes import Work
 from tests import kinds
 
@@ -83,7 +84,7 @@ def shuffle_and_evolve():
     """A whole fit would wait for evaluations that never come."""
     rng = np.random.default_rng(0)
     with SCEOptimizer(device="cuda")._searching(
-        make_rosenbrock(3), Limits(), Clock(), rng
+        make_rosenbrock(3), Presolved(), Limits(), Clock(), rng
     ) as search:
         search._shuffle()
         search._evolver.run(Work(*search._on_device, search._plan, search._turns(1)), 1)
@@ -102,6 +103,9 @@ def compiled(imagined_gpu):
         for problem in small + large:
             budget = 4096 * problem.n_variables * (100 if problem.n_variables == 130 else 1)
             HySySOptimizer(presolve=False, max_evaluations=budget, device="cuda").fit(problem)
+        wide = Ising(np.full(12, 2**40), {})
+        tabu = HySySOptimizer(cell="tabu", presolve=False, max_evaluations=10**4, device="cuda")
+        tabu.fit([small[-1], wide])
         others = [kind for kind in kinds.ON_BOTH_DEVICES if kind not in kinds.QUADRATIC]
         walked = [kinds.random_problem(kind, "integers", 30, seed=0) for kind in others]
         walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
@@ -113,7 +117,8 @@ def compiled(imagined_gpu):
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])
         qap, order = (kinds.random_problem(kind, "integers", 9, 0) for kind in ("qap", "order"))
-        NeighborhoodSearch(device="cuda", callback=bool).fit([qap, order, small[-1]])
+        NeighborhoodSearch(device="cuda", callback=bool).fit([qap, order, *small[-3:], wide])
+        NeighborhoodSearch(KFlip(2), device="cuda", callback=bool).fit(small[-1])
         evaluate_neighborhood(qap, range(9), KSwap(3), device="cuda")
         shuffle_and_evolve()
         for n in 1, 5000:  # In shared memory, and too large for it.

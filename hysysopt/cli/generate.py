@@ -132,6 +132,12 @@ _add(
     _option("--max-weight", "[default: 100]"),
 )
 _add(
+    "tsp-qubo",
+    "n_cities",
+    "A tour of random points, as a QUBO with one-hot penalties.",
+    _option("--penalty", "[default: the longest distance + 1]"),
+)
+_add(
     "subset-sum",
     "n_items",
     "Random weights, half of which add up to the capacity.",

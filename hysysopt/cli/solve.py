@@ -127,9 +127,13 @@ def _deliver(problem: "Problem", result: "Result", output: str | None, *, as_jso
 
 
 def _summary(problem: "Problem", result: "Result") -> str:
+    report = result.presolve
+    found = (
+        {"presolve": "; ".join(str(report).splitlines())} if report and report.has_findings else {}
+    )
     search = {
         "time": f"{result.seconds:.3f} s, after {result.compile_seconds:.1f} s to load kernels",
         "device": result.device,
         "stopped": f"{result.stop_reason}, after {result.n_evaluations:,} evaluations",
     }
-    return aligned(solution_lines(problem, result.best.x) | search)
+    return aligned(solution_lines(problem, result.best.x) | found | search)

@@ -1,6 +1,12 @@
 """Instances: named benchmarks, generators, files, and conversions between kinds."""
 
-from hysysopt.datasets.generators.classic import make_knapsack, make_maxsat, make_qap, make_qubo
+from hysysopt.datasets.generators.classic import (
+    make_knapsack,
+    make_maxsat,
+    make_qap,
+    make_qubo,
+    make_tsp_qubo,
+)
 from hysysopt.datasets.generators.graphs import make_maxcut
 from hysysopt.datasets.generators.landscapes import make_griewank, make_rastrigin, make_rosenbrock
 from hysysopt.datasets.generators.paper import make_khuri_maxcut, make_mmdp, make_subset_sum
@@ -26,6 +32,7 @@ __all__ = [
     "make_rastrigin",
     "make_rosenbrock",
     "make_subset_sum",
+    "make_tsp_qubo",
     "read",
     "write",
 ]

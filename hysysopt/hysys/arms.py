@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from hysysopt.hysys.reformulated import ReformulatedSearch
 from hysysopt.hysys.settings import Settings
 from hysysopt.presolve.analysis import Analysis
 from hysysopt.presolve.graphs import NodeWeights
-from hysysopt.presolve.reformulations import Reformulation, from_recovered
+from hysysopt.presolve.reformulations import GraphProblem, Reformulation, from_recovered
 from hysysopt.problems.quadratic import QuadraticProblem
 
 # A step of tabu search reads all variables to flip one, which does not pay beyond this many.
@@ -84,7 +85,7 @@ class Arms:
         def measure() -> Generator[int, None, bool]:
             nonlocal settings
             searched = reformulation.problem if reformulation else self.problem
-            graph = searched.couplings
+            graph = cast("GraphProblem | QuadraticProblem", searched).couplings
             guess = temperatures_for(graph, self.limits.budget)
             yield guess.n_evaluations
             hot, cold, _ = yield from probe(graph, guess, self.device, self.rng)

@@ -79,6 +79,14 @@ class HybridMethod(DeviceMethod):
         for name, condition in self._idle_parameters():
             warnings.warn(f"{name} has no effect {condition}.", stacklevel=3)
 
+    def _check_problem(self, problem: Any) -> None:
+        super()._check_problem(problem)
+        if self.cell == "tabu" and not problem._has_couplings_form:
+            raise ValueError(
+                "cell='tabu' takes a MaxCut, QUBO or Ising problem without constraints; got "
+                f"{problem!r}. NeighborhoodSearch has a tabu search for every kind."
+            )
+
     def _idle_parameters(self) -> Iterator[tuple[str, str]]:
         """Yield each parameter that was set but has no effect, and the reason."""
         if not self._settings().anneals and not isinstance(self.temperature_range, str):
@@ -135,11 +143,6 @@ class HybridMethod(DeviceMethod):
         rng: np.random.Generator,
     ) -> Iterator[Search]:
         if not problem._has_couplings_form:
-            if self.cell == "tabu":
-                raise ValueError(
-                    "cell='tabu' takes a MaxCut, QUBO or Ising problem without constraints; got "
-                    f"{problem!r}. NeighborhoodSearch has a tabu search for every kind."
-                )
             with super()._searching(problem, presolved, limits, clock, rng) as search:
                 yield search
             return

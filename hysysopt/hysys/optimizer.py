@@ -38,15 +38,19 @@ class HySySOptimizer(HySySMethod, Optimizer):
         Show progress on standard error.
     callback : callable, optional
         ``callback(result)`` runs on the caller's thread after each round. True stops the search.
-    cell : {"anneal", "flip"}, default "anneal"
-        A cell of the mesh makes Metropolis sweeps at its column's temperature, or inverts a
-        window of bits from its column's position and keeps that if it is better.
+    cell : {"auto", "anneal", "tabu", "flip"}, default "auto"
+        A cell of the mesh makes Metropolis sweeps at its column's temperature, or steps of tabu
+        search, or inverts a window of bits from its column's position and keeps that if it is
+        better. "tabu" takes only MaxCut, QUBO and Ising problems without constraints. For those,
+        "auto" tries annealing, tabu search and a search under any constraints that it recognises
+        in penalties, and gives most of the budget to the best. For other problems it anneals.
     row_growth : {"exponential", "linear"}, default "exponential"
         A cell in row r makes 2**r, or r + 1, sweeps or inversions.
     n_columns : int or "auto", default "auto"
         "auto" is 32 for annealing cells, which take up to 1,024, and one a variable for flip cells.
     temperature_range : "auto" or (hot, cold), default "auto"
         In the objective's units: at temperature T a loss of d is accepted with chance exp(-d / T).
+        "auto" guesses from the weights, and measures. ``result_.temperature_range`` has its choice.
     population_size : int, default 5
         Members of the micro-GA.
     crossover : {"partition", "two_point"} or callable, default "partition"
@@ -64,6 +68,8 @@ class HySySOptimizer(HySySMethod, Optimizer):
         The share of the mesh's solutions that migrate, or that make way for migrants.
     presolve : bool, default True
         Solve a problem exactly, on the CPU, if that takes about a second and fits the limits.
+        Also shrink a MaxCut, QUBO or Ising problem and recognise its penalties, as
+        ``result_.presolve`` reports.
 
     Attributes
     ----------

@@ -46,7 +46,7 @@ def _parents(
     parents, differs = np.arange(n + 1), np.zeros(n + 1, np.uint8)
     parents[:n][is_fixed], differs[:n][is_fixed] = n, nodes.fields[is_fixed] < 0
     strengths = np.append(np.where(is_tied, nodes.largest, 0), 0)
-    entries = np.flatnonzero(abs(graph.weights) == strengths[owners])
+    entries = np.flatnonzero(np.abs(graph.weights) == strengths[owners])
     children, others = owners[entries], graph.neighbours[entries]
     # Only edges of equal weight could form a cycle, so those must lead to a lower index.
     entries = entries[(strengths[others] != strengths[children]) | (others < children)]

@@ -29,7 +29,8 @@ class NodeWeights(NamedTuple):
     def of(cls, graph: Couplings) -> Self:
         """Summarise a graph in one pass over its edges."""
         n = graph.n_variables
-        summary = cls(*np.zeros((3, n), graph.weights.dtype), np.zeros(n, np.int64))
+        fields, totals, largest = np.zeros((3, n), graph.weights.dtype)
+        summary = cls(fields, totals, largest, np.zeros(n, np.int64))
         _summarise(graph, *summary)
         return summary
 

@@ -89,8 +89,9 @@ def from_recovered(original: QuadraticProblem, recovered: Recovered) -> Reformul
     edges, n = recovered.objective.matrix()[:-1], recovered.objective.n_variables
     # The ends of an edge differ where x[i] + x[j] - 2 * x[i] * x[j] is 1.
     objective = sp.diags_array(edges.sum(axis=1), dtype=edges.dtype) - edges[:, :n]
-    rows = (each.astype(float) for each in (recovered.matrix, recovered.lower, recovered.upper))
-    table = Table(*rows, tuple(f"penalty {row}" for row in range(len(recovered.lower))))
+    lower, upper = recovered.lower.astype(float), recovered.upper.astype(float)
+    names = tuple(f"penalty {row}" for row in range(len(lower)))
+    table = Table(recovered.matrix.astype(float), lower, upper, names)
     return Reformulation(
         QUBO(objective, constraints=table),
         recovered.restrict,

@@ -33,7 +33,7 @@ def eliminate_stars(graph: Couplings, nodes: NodeWeights, fewest: int) -> Reduct
         sides, scale = doubled / 2, 1
     elif not (doubled & 1).any():
         sides, scale = doubled >> 1, 1
-    elif abs(graph.weights).sum(dtype=float) < _LARGEST_TOTAL:
+    elif np.abs(graph.weights).sum(dtype=float) < _LARGEST_TOTAL:
         sides, scale = doubled, 2
     else:
         return None

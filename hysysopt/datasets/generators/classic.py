@@ -1,8 +1,9 @@
-"""The standard random instances of QUBO, knapsack, MaxSAT and quadratic assignment."""
+"""The standard random instances of QUBO, tours, knapsack, MaxSAT and quadratic assignment."""
 
 import math
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.core import checks
@@ -20,6 +21,7 @@ from hysysopt.problems.terms import Terms
 _LARGEST_WEIGHT, _LARGEST_FLOW, _LONGEST_CLAUSE = 10**9, 10**5, 100
 # The ratio of clauses to variables at which random 3-SAT is hardest.
 _THRESHOLD = 4.26
+_SIDE_OF_THE_MAP = 1000
 
 
 def make_qubo(
@@ -48,6 +50,40 @@ def make_qubo(
     entries = draws.integers(stream, 1, largest, len(rows)) * draws.signs(stream, len(rows))
     # An entry off the diagonal stands in both triangles of the matrix, so its term counts twice.
     return QUBO(Terms(range(n), rows, columns, entries * (1 + (rows != columns))), name=f"qubo{n}")
+
+
+def make_tsp_qubo(
+    n_cities: int, *, penalty: float | None = None, random_state: RandomState = None
+) -> QUBO:
+    """Return a travelling salesman problem in the textbook QUBO encoding (Lucas, 2014).
+
+    The variable ``(city, position)`` is 1 if the tour visits that city at that position. The value
+    of a tour is its length. Each city and each position that is used k times adds ``penalty * (k -
+    1)**2``.
+
+    Parameters
+    ----------
+    n_cities : int
+        They are uniform points of a square with sides of 1000. Distances are rounded to integers.
+    penalty : int or float, optional
+        By default one more than the longest distance, so that every optimum is a tour.
+    random_state : int, Generator or RandomState, optional
+    """
+    n = draws.size("n_cities", n_cities, least=3)
+    draws.check_terms(2 * n**3)
+    (checks.POSITIVE | checks.NONE).check("penalty", penalty)
+    points = draws.integers(draws.stream_for(random_state), 0, _SIDE_OF_THE_MAP, (n, 2))
+    distances = np.rint(np.sqrt(((points[:, None] - points) ** 2).sum(axis=2))).astype(np.int64)
+    weight = int(distances.max()) + 1 if penalty is None else checks.plain_number(penalty)
+    same, others = np.eye(n, dtype=np.int64), np.triu(np.ones((n, n), np.int64), 1)
+    # For bits, (k - 1)**2 is 1, less 1 for each bit that is set, plus 2 for each pair of those.
+    in_a_group = weight * (2 * others - same)
+    parts = (distances, np.roll(same, 1, axis=1)), (same, in_a_group), (in_a_group, same)
+    terms = sp.coo_array(sum(sp.kron(*part, format="csr") for part in parts))
+    labels = [(city, position) for city in range(n) for position in range(n)]
+    return QUBO(
+        Terms(labels, terms.row, terms.col, terms.data), offset=2 * n * weight, name=f"tsp{n}"
+    )
 
 
 def make_knapsack(

@@ -38,7 +38,7 @@ class IntegerGraph(NamedTuple):
 
     indptr: NDArray[np.uint32]
     neighbours: NDArray[np.uint32]
-    weights: NDArray[np.integer]
+    weights: NDArray[np.number]
     """These three are as in `Couplings`, without the ghost spin. A dense graph has no entries."""
     dense: NDArray[np.integer]
     """(n_variables, n_variables) for a dense graph, and otherwise (0, 0)."""

@@ -61,7 +61,9 @@ def probe(
 
     def sweep(column: int, n_warm: int, n_steps: int) -> NDArray[np.uint32]:
         position = float32(column + 0.5), float32(0), int32(_N_COLUMNS)
-        engine.advance(Segment(new_key(rng), int32(n_steps), int32(n_warm), *position), Scoring.EXACT)
+        engine.advance(
+            Segment(new_key(rng), int32(n_steps), int32(n_warm), *position), Scoring.EXACT
+        )
         return engine.read(replicas)
 
     def distance(one: NDArray[np.uint32], other: NDArray[np.uint32]) -> float:

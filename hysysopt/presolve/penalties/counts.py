@@ -109,7 +109,10 @@ def _cliques(penalties: _Penalties, nodes: NodeWeights, order: NDArray[np.intp])
     n, dtype = len(order), penalties.subtracted.dtype
     most = int(n / _SHARE_OF_TOTAL)
     found = _Workspace(
-        *(np.zeros(n + 1, each) for each in (dtype, int64, dtype, bool)),
+        lightest=np.zeros(n + 1, dtype),
+        n_joined=np.zeros(n + 1, int64),
+        heaviest_left=np.zeros(n + 1, dtype),
+        is_grouped=np.zeros(n + 1, bool),
         indptr=np.zeros(most + 1, int64),
         members=np.zeros(most + n, int64),
         weights=np.zeros(most, dtype),
@@ -143,7 +146,7 @@ def _grow(
     """
     graph, size, weight = penalties.graph, 1, work.lightest[-1]
     while True:
-        last, best, heaviest = members[size - 1], 0, work.lightest[-1]
+        last, best, heaviest = members[size - 1], int64(0), work.lightest[-1]
         work.n_joined[last] = _MEMBER
         for entry in range(graph.indptr[last], graph.indptr[last + 1]):
             other = int64(graph.neighbours[entry])

@@ -33,7 +33,8 @@ def find_blocks(graph: Couplings, nodes: NodeWeights) -> Blocks | None:
     """Return blocks of rank one around the heaviest edges, or None if there are none."""
     n, matrix = graph.n_variables, graph.matrix()
     heaviest = np.where(nodes.degrees >= _FEWEST_VARIABLES - 1, nodes.largest, 0)
-    rows, weights, n_failures = [], [], 0
+    rows: list[sp.csr_array] = []
+    weights, n_failures = [], 0
     while n_failures < _MOST_FAILURES and len(rows) < _MOST_ROWS and heaviest.any():
         pivot = int(heaviest.argmax())
         heaviest[pivot] = 0
@@ -103,15 +104,13 @@ def _unit(sizes: NDArray[np.float64]) -> float | None:
     """Return the largest number of which all these are nearly whole multiples, if there is one."""
     sizes = np.sort(sizes)
     sample = np.append(sizes[:_N_SAMPLED], sizes[:: -(-len(sizes) // _N_SAMPLED)])
-    smallest = np.median(sizes[sizes < 1.4 * sizes[0]], overwrite_input=True)
-    best = None
     # Noise makes equal coefficients differ, so their median is tried as well as the very smallest.
-    for start, most in (smallest, 1), (sizes[0], _LARGEST_SMALLEST):
-        multiples = np.arange(1, most + 1)
-        wholes = np.rint(multiples[:, None] * sample / start)
-        units = wholes @ sample / (wholes**2).sum(axis=1)
-        errors = (sample / units[:, None] - wholes).std(axis=1) + 1e-9 * multiples
-        best = min(best or (np.inf, 0.0), (errors.min(), units[errors.argmin()]))
-    wholes = np.rint(sizes / best[1])
+    median = np.median(sizes[sizes < np.sqrt(2) * sizes[0]])
+    guesses = np.append(median, sizes[0] / np.arange(1, _LARGEST_SMALLEST + 1))
+    multiples = np.rint(sample / guesses[:, None])
+    units = multiples @ sample / (multiples**2).sum(axis=1)
+    # Without noise all divisors of the unit fit too, so a small charge makes the largest one win.
+    errors = (sample / units[:, None] - multiples).std(axis=1) + 1e-9 * np.arange(len(units))
+    wholes = np.rint(sizes / units[errors.argmin()])
     unit = wholes @ sizes / (wholes @ wholes)
     return float(unit) if (sizes / unit - wholes).std() <= _MOST_ERROR else None

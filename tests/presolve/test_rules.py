@@ -1,0 +1,180 @@
+"""Each rule keeps the optimum, and its postsolve gives a solution of the stated cost."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hysysopt import QUBO, HySySOptimizer, Ising, MaxCut
+from hysysopt.forms.couplings import couple
+from hysysopt.presolve.analysis import analyse
+from hysysopt.presolve.components import solve_components
+from hysysopt.presolve.dominance import merge_dominated
+from hysysopt.presolve.exclusions import lower_penalties
+from hysysopt.presolve.graphs import NodeWeights
+from hysysopt.presolve.reducing import reduce
+from hysysopt.presolve.star_triangle import eliminate_stars
+from tests import kinds, naive
+
+SEEDS = st.integers(0, 2**32)
+WEIGHTS = kinds.WEIGHTS | {"few": lambda rng, size: rng.integers(-3, 4, size)}
+
+
+def first(outcome):
+    return outcome and outcome[0]
+
+
+RULES = {
+    "dominance": lambda graph, nodes: merge_dominated(graph, nodes, 1),
+    "star-triangle": lambda graph, nodes: eliminate_stars(graph, nodes, 1),
+    "components": lambda graph, nodes: first(solve_components(graph, nodes, 1, 40)),
+    "exclusions": lambda graph, nodes: first(lower_penalties(graph, nodes)),
+    "all": lambda graph, nodes: reduce(graph, nodes, 40).reduction,
+}
+
+
+def random_graph(rng, weights):
+    """Half of them are a QUBO with large penalties, in which some variables are inverted."""
+    draw, n = WEIGHTS[weights], rng.integers(1, 11)
+
+    def sparse(share):
+        return np.triu(rng.random((n, n)) < share, 1)
+
+    pairs = draw(rng, (n, n)) * sparse(rng.uniform(0.1, 0.7))
+    field = draw(rng, n) * (rng.random(n) < rng.random())
+    if rng.random() < 0.5:
+        return couple(sp.csr_array(pairs), field)
+    penalties = sparse(0.5) * rng.integers(1, 10 ** rng.integers(1, 5), (n, n))
+    graph = QUBO(pairs * sparse(0.3) + penalties - np.diag(abs(field))).couplings
+    signs = np.append(rng.choice([-1, 1], n), 1)
+    return graph._replace(weights=graph.weights * signs[graph.owners()] * signs[graph.neighbours])
+
+
+def check(graph, reduction):
+    every, left = (naive.all_solutions(each.n_variables) for each in (graph, reduction.graph))
+    costs, error = naive.cost(graph, every), 1e-8 * (graph.weights.dtype.kind == "f")
+
+    def stated(y):
+        return reduction.constant + naive.cost(reduction.graph, y.astype(int)) / reduction.scale
+
+    postsolved = naive.cost(graph, reduction.postsolve(left))
+    assert abs(stated(left).min() - costs.min()) <= error
+    assert (postsolved <= stated(left) + error).all()
+    assert (stated(every[:, reduction.kept]) <= costs + error).all()
+    return abs(postsolved - stated(left)).max() <= error
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+@pytest.mark.parametrize("rule", RULES)
+def test_a_rule_keeps_the_optimum_and_postsolves_to_the_stated_cost(rule, weights):
+    n_applied = 0
+    for seed in range(120):
+        graph = random_graph(np.random.default_rng(seed), weights)
+        if reduction := RULES[rule](graph, NodeWeights.of(graph)):
+            is_exact, n_applied = check(graph, reduction), n_applied + 1
+            # Only the repair of a broken exclusion can do better than stated.
+            assert is_exact or rule in ("exclusions", "all")
+    assert n_applied >= 20
+
+
+@settings(max_examples=60)
+@given(SEEDS, st.sampled_from(["qubo", "ising", "maxcut"]), st.sampled_from([*kinds.WEIGHTS]))
+def test_the_reduced_problem_has_the_value_of_the_users(seed, kind, weights):
+    problem = kinds.random_problem(kind, weights, 12, seed, density=0.25)
+    reduced = analyse(problem, 100, keeps_all=False, recognises=False).reduced
+    if reduced:
+        left = naive.all_solutions(reduced.problem.n_variables)
+        costs = reduced.problem.evaluate(left)
+        found = problem.evaluate(reduced.postsolve(left)[costs.argmin()])
+        assert found == pytest.approx(naive.optimum(problem), abs=1e-9)
+        assert reduced.at_zero + costs.min() / reduced.scale == pytest.approx(found, abs=1e-9)
+
+
+def independent_set(n, density, seed, penalty=2):
+    edges = np.triu(np.random.default_rng(seed).random((n, n)) < density, 1)
+    return QUBO(np.eye(n, dtype=int) - penalty * edges, sense="max"), edges
+
+
+@pytest.mark.parametrize("penalty", [2, 1.01, 10**6])
+def test_lowered_penalties_are_repaired_to_an_independent_set(penalty, device):
+    problem, edges = independent_set(80, 0.3, 0, penalty)
+    optimizer = HySySOptimizer(device=device, max_evaluations=3e6, random_state=0)
+    result = optimizer.fit(problem).result_
+    assert result.presolve.n_exclusions == edges.sum()
+    assert result.best.x @ edges @ result.best.x == 0
+    assert result.best.value == result.best.x.sum() == largest_independent_set(edges)
+
+
+def largest_independent_set(edges):
+    return nx.max_weight_clique(nx.complement(nx.Graph(edges)), None)[1]
+
+
+def chain(n, seed):
+    """Return an Ising chain in a field, and its five lowest energies by dynamic programming."""
+    h, J = np.random.default_rng(seed).integers(-50, 51, (2, n))
+    lowest = {spin: [h[0] * spin] for spin in (-1, 1)}
+    for i in range(1, n):
+        lowest = {
+            spin: sorted(e + (J[i] * last + h[i]) * spin for last in lowest for e in lowest[last])[
+                :5
+            ]
+            for spin in (-1, 1)
+        }
+    return Ising(h, {(i - 1, i): J[i] for i in range(1, n)}), sorted(lowest[-1] + lowest[1])[:5]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_chain_is_solved_by_presolve_alone(seed):
+    problem, lowest = chain(3000, seed)
+    result = HySySOptimizer().fit(problem).result_
+    assert (result.best.value, result.bound) == (lowest[0], lowest[0])
+    assert result.stop_reason == "optimal"
+    assert result.presolve.n_fixed + result.presolve.n_eliminated > 2900
+    assert result.temperature_range is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_best_few_survive_where_the_rules_would_discard_them(seed):
+    problem, lowest = chain(60, seed)
+    result = HySySOptimizer(n_best=5, random_state=0).fit(problem).result_
+    assert [each.value for each in result.solutions] == lowest
+    assert result.presolve.n_fixed == result.presolve.n_eliminated == 0
+
+
+@given(SEEDS, st.sampled_from([*kinds.WEIGHTS]))
+def test_nothing_is_discarded_when_all_solutions_are_to_be_kept(seed, weights):
+    problem = kinds.random_problem("qubo", weights, 10, seed, density=0.2)
+    analysis = analyse(problem, 10**6, keeps_all=True, recognises=True)
+    assert analysis.reduced is None
+    assert not analysis.lowered or analysis.lowered.problem.n_variables == 10
+
+
+def test_small_components_are_solved_one_by_one():
+    parts = [kinds.random_problem("maxcut", "signs", 9, seed, density=1) for seed in range(20)]
+    problem = MaxCut(sp.block_diag([each._pairs for each in parts]))
+    result = HySySOptimizer().fit(problem).result_
+    assert result.best.value == sum(map(naive.optimum, parts))
+    assert (result.stop_reason, result.presolve.n_components) == ("optimal", 20)
+    assert str(result.presolve) == (
+        "removed 180 of 180 variables: 180 fixed, 0 eliminated, 20 small components solved"
+    )
+
+
+def test_no_optimum_is_claimed_where_a_sum_would_lose_a_term():
+    path = {(i, i + 1): 1e18 for i in range(59)} | {(i, i): -1.0 for i in range(60)}
+    result = HySySOptimizer(random_state=0, max_evaluations=10**5).fit(QUBO(path)).result_
+    assert result.stop_reason != "optimal"
+    assert result.presolve.n_fixed == result.presolve.n_eliminated == 0
+
+
+def test_a_users_crossover_sees_the_users_variables():
+    problem, lengths = chain(60, 0)[0], set()
+
+    def crossover(a, b, problem, rng):
+        lengths.add((len(a), problem.n_variables))
+        return a
+
+    HySySOptimizer(crossover=crossover, max_evaluations=10**6, random_state=0).fit(problem)
+    assert lengths == {(60, 60)}
