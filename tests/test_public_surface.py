@@ -129,6 +129,7 @@ SIGNATURES = {
     "make_knapsack": f"n_items, *, correlation='none', fill=0.5, max_weight=1000, {SEED}",
     "make_maxsat": "n_variables, n_clauses=None, *, clause_length=3, max_weight=1, "
     f"planted=False, {SEED}",
+    "make_tsp_qubo": f"n_cities, *, penalty=None, {SEED}",
     "make_qap": f"n_facilities, family='uniform', *, max_weight=99, {SEED}",
     "make_mmdp": f"k, *, shuffle=False, {SEED}",
 }
@@ -159,6 +160,7 @@ OPTIONS = {
     "subset-sum": f"n_items --max-weight {SAVING}",
     "knapsack": f"n_items --correlation --fill --max-weight {SAVING}",
     "maxsat": f"n_variables --n-clauses --clause-length --max-weight --planted {SAVING}",
+    "tsp-qubo": f"n_cities --penalty {SAVING}",
     "qap": f"n_facilities --family --max-weight {SAVING}",
     "mmdp": f"k --shuffle {SAVING}",
 }

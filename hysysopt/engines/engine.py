@@ -16,9 +16,10 @@ from hysysopt.forms.replicas import Replicas
 
 
 class Work(NamedTuple):
-    """How an engine counts its work. Its unit is the *step*: a whole sweep, or a single trial.
+    """How an engine counts its work. Its unit is the *step*.
 
-    All counts of evaluations are for one replica.
+    That is a whole sweep, a single trial, or one scan and move of tabu search. All counts of
+    evaluations are for one replica.
     """
 
     steps_per_sweep: int

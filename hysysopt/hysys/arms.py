@@ -27,6 +27,8 @@ _MOST_FOR_TABU = 8192
 _TURNS_BEFORE_TABU = 4
 # The search under constraints starts slowly, and usually wins in the end.
 _LEAST_RECOVERED_SHARE = 1 / 2
+# Its own patience is many times as long as that of the other arms, and is cut by this factor.
+_RECOVERED_PATIENCE = 0.4
 # Temperatures are measured at once if the fields are this share of the other weights, which is a
 # sign of penalties. Otherwise the guess from the weights is usually right, and goes first.
 _BIAS, _TURNS_BEFORE_PROBING = 1 / 4, 6
@@ -48,10 +50,10 @@ class Arms:
 
     def search(self, analysis: Analysis) -> Search:
         """Return the only search that applies, or a portfolio of all."""
-        arms, whole = self._arms(analysis), Remaining(self.limits.budget, self.limits.time_limit)
+        arms = self._arms(analysis)
         if len(arms) == 1:
-            return arms[0].build(whole)
-        return Portfolio(self.problem, arms, whole, self.device.name, self.device.clock)
+            return arms[0].build(self.limits.budget)
+        return Portfolio(self.problem, arms, self.limits, self.device.name, self.device.clock)
 
     def _arms(self, analysis: Analysis) -> list[Arm]:
         problem, settings, reduced = self.problem, self.settings, analysis.reduced
@@ -60,7 +62,7 @@ class Arms:
         annealing, arms = replace(settings, cell="anneal"), []
         if recovered := analysis.recovered:
             build = self._builder(lambda: from_recovered(problem, recovered), annealing, self.host)
-            arms.append(Arm(build, least_share=_LEAST_RECOVERED_SHARE))
+            arms.append(Arm(build, 0, _LEAST_RECOVERED_SHARE, _RECOVERED_PATIENCE))
         if analysis.lowered:
             arms.append(Arm(self._builder(lambda: analysis.lowered, annealing, self.device)))
         arms.append(Arm(self._builder(lambda: reduced, annealing, self.device)))
@@ -93,18 +95,18 @@ class Arms:
             settings = replace(settings, temperature_range=(hot / scale, cold / scale))
             return _LEAST_COOLING * hot <= guess.hot
 
-        def build(own: Remaining) -> Search:
-            return self._builder(lambda: reformulation, settings, self.device)(own)
+        def build(budget: int) -> Search:
+            return self._builder(lambda: reformulation, settings, self.device)(budget)
 
         return Arm(build, first_turn, preparation=measure())
 
     def _builder(
         self, reformulate: Callable[[], Reformulation | None], settings: Settings, device: Device
-    ) -> Callable[[Remaining], Search]:
+    ) -> Callable[[int], Search]:
         """Return `Arm.build` for a reformulation, or with None for the problem itself."""
 
-        def build(own: Remaining) -> Search:
-            limits = replace(self.limits, max_evaluations=own.evaluations)
+        def build(budget: int) -> Search:
+            limits = replace(self.limits, max_evaluations=budget)
             if (reformulation := reformulate()) is None:
                 return assemble(self.problem, settings, limits, device, self.rng)
             scaled = settings

@@ -17,6 +17,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from hysysopt.core.limits import Limits
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Candidate, Remaining, Search, SearchState, Step
@@ -37,11 +38,13 @@ _NO_RANK = math.inf, math.inf
 class Arm:
     """One way to search, and how it has done so far."""
 
-    build: Callable[[Remaining], Search]
-    """Returns the search, sized for these limits. It is called at the arm's first turn."""
+    build: Callable[[int], Search]
+    """Returns the search, sized for a budget of evaluations. It is called when first needed."""
     first_turn: int = 0
     """The arm waits for this many turns of the others, which may already end the fit."""
     least_share: float = LEAST_SHARE
+    patience_factor: float = 1.0
+    """Scales the search's own patience."""
     preparation: Generator[int, None, bool] | None = None
     """Work that must precede ``build``, done a turn at a time. It yields its evaluations.
 
@@ -62,20 +65,32 @@ class Arm:
         return self.gains[count - 1][1] if count else _NO_RANK
 
 
+@dataclass
+class _Turn:
+    arm: Arm
+    share: float
+    evaluations: int
+    """The most that are left for this turn."""
+    others_seconds: float
+    """The part of the remaining time that is kept back for the other arms."""
+
+
 class Portfolio(Search):
     """The `Search` that shares the run's limits among its arms."""
 
     def __init__(
-        self, problem: Problem, arms: Sequence[Arm], whole: Remaining, device: str, clock: Clock
+        self, problem: Problem, arms: Sequence[Arm], limits: Limits, device: str, clock: Clock
     ) -> None:
-        """The first arm is built at once. ``whole`` is what the run starts with."""
+        """The first arm is built at once."""
         self._problem, self._arms, self._clock, self.device = problem, list(arms), clock, device
+        self._is_patience_auto = limits.is_patience_auto
         self._start: Callable[[Search], None] = lambda search: None
-        self._playing: Arm | None = None
-        self._n_turns, self._share, self._kept_back = 0, 1.0, Remaining(0, 0.0)
+        self._turn: _Turn | None = None
         self._found: list[Candidate] = []
         self._run_best: Solution | None = None
-        self._first = arms[0].search = arms[0].build(self._portion(arms[0], whole))
+        self._n_turns = self._n_without_gain = 0
+        whole = Remaining(limits.budget, limits.time_limit)
+        self._first = self._built(arms[0], self._portion(arms[0], whole).evaluations)
         self.timings, self.patience = {}, self._patience()
 
     @property
@@ -100,30 +115,24 @@ class Portfolio(Search):
     def step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
         started = self._clock()
         if incumbents and incumbents[0] is not self._run_best:
-            self._run_best = incumbents[0]
+            self._run_best, self._n_without_gain = incumbents[0], 0
             for each in self._arms:
                 each.n_without_gain = 0
-        arm = self._playing = self._playing or self._begin_turn(remaining)
-        own = Remaining(
-            remaining.evaluations - self._kept_back.evaluations,
-            remaining.seconds - self._kept_back.seconds,
-        )
+        turn = self._turn = self._turn or self._next_turn(remaining)
+        arm, own = turn.arm, Remaining(turn.evaluations, remaining.seconds - turn.others_seconds)
         if arm.preparation:
             step, self._found = self._prepare(arm, arm.preparation), []
         else:
-            if arm.search is None:
-                arm.search = arm.build(own)
-                self._start(arm.search)
-            step = arm.search.step(own, incumbents)
-            self._found = list(arm.search.elite())
+            search = self._built(arm, own.evaluations)
+            step, self._found = search.step(own, incumbents), list(search.elite())
         if remaining.seconds < math.inf:
             effort = self._clock() - started
         else:
             # One evaluation takes very different times in different engines, but each engine's
             # patience stands for about the same time.
-            unit = 1 if remaining.has_budget else (arm.search or self._first).patience
+            unit = (arm.search or self._first).patience if self._is_patience_auto else 1
             effort = step.n_evaluations / unit
-        self._record(arm, step, effort)
+        self._record(turn, step, effort)
         return step
 
     def elite(self) -> list[Candidate]:
@@ -151,19 +160,37 @@ class Portfolio(Search):
         evaluations = int(part * remaining.evaluations) if remaining.has_budget else UNLIMITED
         return Remaining(min(evaluations, remaining.evaluations), part * remaining.seconds)
 
-    def _begin_turn(self, remaining: Remaining) -> Arm:
+    def _built(self, arm: Arm, budget: int) -> Search:
+        if arm.search is None:
+            arm.search = arm.build(budget)
+            self._start(arm.search)
+        return arm.search
+
+    def _next_turn(self, remaining: Remaining) -> _Turn:
+        if self._is_patience_auto:
+            return self._next_patient_turn()
         ready = [arm for arm in self._arms if arm.first_turn <= self._n_turns]
-        if not remaining.has_budget and remaining.seconds == math.inf:
-            ready = [arm for arm in ready if self._patience_left(arm)] or ready
         arm = min(ready, key=lambda each: each.virtual_time)
         own = self._portion(arm, remaining)
         is_short = own.evaluations < _FEWEST_SWEEPS * self._problem.n_variables
         if is_short or own.seconds < _FEWEST_SECONDS:
             arm, own = self._leader(), remaining
-        seconds = remaining.seconds - own.seconds if remaining.seconds < math.inf else 0.0
-        self._kept_back = Remaining(remaining.evaluations - own.evaluations, seconds)
-        self._share = self._share_of(arm)
-        return arm
+        others_seconds = remaining.seconds - own.seconds if own.seconds < math.inf else 0.0
+        return _Turn(arm, self._share_of(arm), own.evaluations, others_seconds)
+
+    def _next_patient_turn(self) -> _Turn:
+        """Return a turn of a run without limits, in which each arm has its own patience."""
+        arm = min(
+            self._arms,
+            key=lambda each: (
+                not self._patience_left(each),
+                each.first_turn > self._n_turns,
+                each.virtual_time,
+            ),
+        )
+        if not arm.preparation:
+            self._built(arm, UNLIMITED)
+        return _Turn(arm, self._share_of(arm), max(self._patience_left(arm), 1), 0.0)
 
     def _prepare(self, arm: Arm, preparation: Generator[int, None, bool]) -> Step:
         try:
@@ -174,15 +201,18 @@ class Portfolio(Search):
                 self._arms.remove(arm)
             return Step(0, [])
 
-    def _record(self, arm: Arm, step: Step, effort: float) -> None:
+    def _record(self, turn: _Turn, step: Step, effort: float) -> None:
+        arm = turn.arm
+        turn.evaluations -= step.n_evaluations
         arm.effort += effort * bool(arm.search)
         arm.n_without_gain += step.n_evaluations
+        self._n_without_gain += step.n_evaluations
         best = min((rank(each, self._problem.sense) for each in self._found), default=_NO_RANK)
         if best < arm.best():
             arm.gains.append((arm.effort, best))
-        arm.virtual_time += effort / self._share
+        arm.virtual_time += effort / turn.share
         if not step.n_reserved:
-            self._playing, self._n_turns = None, self._n_turns + bool(arm.search)
+            self._turn, self._n_turns = None, self._n_turns + bool(arm.search)
         timings: Counter[str] = Counter()
         for each in self._arms:
             timings.update(each.search.timings if each.search else {})
@@ -192,9 +222,9 @@ class Portfolio(Search):
         """Return how far an arm is from having used its share of its own patience."""
         if arm.search is None:
             return 1
-        return max(int(self._share_of(arm) * arm.search.patience) - arm.n_without_gain, 0)
+        patience = int(self._share_of(arm) * arm.patience_factor * arm.search.patience)
+        return max(patience - arm.n_without_gain, 0)
 
     def _patience(self) -> int:
         """Return the run's evaluations without a gain at which no arm has any patience left."""
-        total = sum(arm.n_without_gain + self._patience_left(arm) for arm in self._arms)
-        return min(total, UNLIMITED)
+        return min(self._n_without_gain + sum(map(self._patience_left, self._arms)), UNLIMITED)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from hysysopt import QUBO, HySySOptimizer, Ising
-from hysysopt.core.search import UNLIMITED, Candidate, Remaining, Search, Step
+from hysysopt.core.limits import Limits
+from hysysopt.core.search import Candidate, Remaining, Search, Step
 from hysysopt.datasets import make_maxcut, make_tsp_qubo
 from hysysopt.hysys.portfolio import LEAST_SHARE, Arm, Portfolio
 from hysysopt.islands import IslandOptimizer
@@ -31,9 +32,9 @@ class Scripted(Search):
         return [Candidate(np.zeros(1), 0, self.value_after(self.n_evaluations), "mesh")]
 
 
-def portfolio_of(*searches):
+def portfolio_of(*searches, **limits):
     arms = [Arm(lambda own, search=search: search) for search in searches]
-    return Portfolio(QUBO([[1]]), arms, Remaining(10**9, math.inf), "cpu", lambda: 0.0)
+    return Portfolio(QUBO([[1]]), arms, Limits(**limits), "cpu", lambda: 0.0)
 
 
 def test_the_arm_with_the_best_solution_gets_nearly_all():
@@ -54,9 +55,9 @@ def test_an_arm_that_starts_slowly_takes_over():
 
 def test_patience_lasts_until_each_arm_has_used_its_share():
     poor, good = Scripted(lambda n: 5), Scripted(lambda n: 3)
-    portfolio, used = portfolio_of(poor, good), 0
+    portfolio, used = portfolio_of(poor, good, is_patience_auto=True), 0
     while used < portfolio.patience:
-        used += portfolio.step(Remaining(UNLIMITED, math.inf), []).n_evaluations
+        used += portfolio.step(Remaining(portfolio.patience - used, math.inf), []).n_evaluations
     assert (poor.n_evaluations, good.n_evaluations) == (2000, 48_000)
 
 

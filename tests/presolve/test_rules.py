@@ -111,9 +111,11 @@ def largest_independent_set(edges):
     return nx.max_weight_clique(nx.complement(nx.Graph(edges)), None)[1]
 
 
-def chain(n, seed):
+def chain(n, seed, strength=50):
     """Return an Ising chain in a field, and its five lowest energies by dynamic programming."""
-    h, J = np.random.default_rng(seed).integers(-50, 51, (2, n))
+    h, J = np.random.default_rng(seed).integers(
+        [[-50], [-strength]], [[51], [strength + 1]], (2, n)
+    )
     lowest = {spin: [h[0] * spin] for spin in (-1, 1)}
     for i in range(1, n):
         lowest = {
@@ -137,7 +139,7 @@ def test_a_long_chain_is_solved_by_presolve_alone(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_best_few_survive_where_the_rules_would_discard_them(seed):
-    problem, lowest = chain(60, seed)
+    problem, lowest = chain(60, seed, strength=0)
     result = HySySOptimizer(n_best=5, random_state=0).fit(problem).result_
     assert [each.value for each in result.solutions] == lowest
     assert result.presolve.n_fixed == result.presolve.n_eliminated == 0

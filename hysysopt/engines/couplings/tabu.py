@@ -46,6 +46,8 @@ _TENURE_SCALES, _TENURE_SPREAD = 6, 10
 # The number of random flips before a descent is drawn in the same way.
 _PERTURBATION_SCALES = 7
 _REPLICAS_PER_THREAD = 2
+# A step flips one bit, so this many get about as far as one Metropolis sweep.
+_STEPS_PER_SWEEP = 16
 _PROGRESS = np.dtype(
     [
         ("cost", int64),
@@ -99,7 +101,7 @@ class TabuEngine:
         self._advance = _advancer(number)
         per_variable, per_flip = graph.seconds(device)
         seconds = n * per_variable + per_flip
-        self.work = Work(1, n, 1, 0, seconds, n_at_once, n / 2 * per_flip / seconds)
+        self.work = Work(_STEPS_PER_SWEEP, n, 1, 0, seconds, n_at_once, n / 2 * per_flip / seconds)
 
     def restart(self, n_replicas: int, key: uint32) -> None:
         self._n_used, rng = n_replicas, np.random.default_rng(key)

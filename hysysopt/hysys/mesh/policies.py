@@ -92,8 +92,9 @@ class CouplingsPolicy:
         self._level = next(k for k in count() if self._length(k) >= overhead / sweep_seconds)
         self._least_cost, self._n_repeats, self._is_whole = math.inf, 0, True
         # Larger problems need longer anneals, so they are given more sweeps to find a gain.
-        n_sweeps = min(256 + 4 * self._n, max(int(self._PATIENT_SECONDS / sweep_seconds), 512))
-        self.patience = min(self._n_replicas * self._n * n_sweeps, UNLIMITED)
+        n_steps = (256 + 4 * self._n) * engine.work.steps_per_sweep
+        n_steps = min(n_steps, max(int(self._PATIENT_SECONDS / sweep_seconds), 512))
+        self.patience = min(self._n_replicas * self._n * n_steps, UNLIMITED)
 
     def next(self, evaluations: int, steps_in_time: float, longest: int) -> Anneal | None:
         n, n_columns = self._n, self._settings.n_temperatures

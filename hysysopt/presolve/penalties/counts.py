@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from numpy import int64
+from numpy import int64, uint32
 from numpy.typing import NDArray
 
 from hysysopt.device.compiling import Kernel, inline
+from hysysopt.device.rng import draw
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import NodeWeights
 from hysysopt.presolve.penalties.squares import Squares
@@ -26,9 +27,10 @@ _SHARE_OF_TOTAL, _SHARE_OF_LARGEST = 1 / 8, 1 / 4
 _PATIENCE, _MOST_READS = 16, 32
 # Penalties that differ by this share of their size count as equal.
 _TOLERANCE = 1e-6
-# A group must outweigh the edges that are left at most of its members. Otherwise it is just a
-# clique among mutual exclusions, which need not have any member that is 1.
-_LEAST_CONTRAST = 1.1
+# At most of its members, the edges that are left and about as heavy as its own must add up to less
+# than this share of its own. Otherwise it is just a clique among mutual exclusions, which need not
+# have any member that is 1.
+_MOST_LEFT, _ABOUT = 1 / 3, 0.9
 # The share of the local minima that must have a group's count.
 _LEAST_AGREEMENT = 0.6
 _MEMBER = -1
@@ -61,8 +63,8 @@ class _Workspace(NamedTuple):
     """(n_variables + 1,): a candidate's lightest edge to the members of the growing clique."""
     n_joined: NDArray[int64]
     """(n_variables + 1,): to how many of those members a node is joined, or `_MEMBER`."""
-    heaviest_left: NDArray[Any]
-    """(n_variables + 1,): the largest penalty of a node after its last group was subtracted."""
+    heavy_left: NDArray[Any]
+    """(n_variables + 1,): the sum of a node's heavy penalties after its last group was subtracted."""
     is_grouped: NDArray[np.bool_]
     indptr: NDArray[int64]
     members: NDArray[int64]
@@ -111,7 +113,7 @@ def _cliques(penalties: _Penalties, nodes: NodeWeights, order: NDArray[np.intp])
     found = _Workspace(
         lightest=np.zeros(n + 1, dtype),
         n_joined=np.zeros(n + 1, int64),
-        heaviest_left=np.zeros(n + 1, dtype),
+        heavy_left=np.zeros(n + 1, dtype),
         is_grouped=np.zeros(n + 1, bool),
         indptr=np.zeros(most + 1, int64),
         members=np.zeros(most + n, int64),
@@ -121,7 +123,7 @@ def _cliques(penalties: _Penalties, nodes: NodeWeights, order: NDArray[np.intp])
         return None
     members, indptr = found.members[: found.indptr[count]], found.indptr[: count + 1]
     weights, sizes = found.weights[:count], np.diff(indptr)
-    is_clear = _LEAST_CONTRAST * found.heaviest_left[members] <= weights.repeat(sizes)
+    is_clear = found.heavy_left[members] < (_MOST_LEFT * (sizes - 1) * weights).repeat(sizes)
     stands_out = 2 * np.add.reduceat(is_clear, indptr[:-1], dtype=int64) > sizes
     matrix = sp.csr_array((penalties.signs[members], members, indptr), (count, n))
     return Cliques(matrix[stands_out], weights[stands_out]) if stands_out.any() else None
@@ -142,9 +144,10 @@ def _grow(
 ) -> tuple[int, Any]:
     """Extend ``members[:1]`` to a clique, and return its size and its lightest edge.
 
-    Each new member is the node whose lightest edge to the others is heaviest.
+    Each new member is the node whose lightest edge to the others is heaviest. A tie is broken
+    differently for each first member, so that an edge that is heavy by chance misleads only some.
     """
-    graph, size, weight = penalties.graph, 1, work.lightest[-1]
+    graph, size, weight, key = penalties.graph, 1, work.lightest[-1], uint32(members[0])
     while True:
         last, best, heaviest = members[size - 1], int64(0), work.lightest[-1]
         work.n_joined[last] = _MEMBER
@@ -154,7 +157,8 @@ def _grow(
                 own = _penalty(penalties, last, entry)
                 own = min(own, work.lightest[other]) if size > 1 else own
                 work.lightest[other], work.n_joined[other] = own, size
-                if own > heaviest:
+                wins_a_tie = own == heaviest and draw(key, other) < draw(key, best)
+                if own > heaviest or wins_a_tie:
                     best, heaviest = other, own
         if heaviest <= 0 or heaviest < max(least, _STEP * weight):
             return size, weight
@@ -168,12 +172,12 @@ def _subtract(
     """Take a group's weight off the edges among its members, which `_grow` has marked."""
     graph = penalties.graph
     for member in members:
-        work.is_grouped[member], work.heaviest_left[member] = True, 0
+        work.is_grouped[member], work.heavy_left[member] = True, 0
         for entry in range(graph.indptr[member], graph.indptr[member + 1]):
             if work.n_joined[graph.neighbours[entry]] == _MEMBER:
                 penalties.subtracted[entry] += weight
             left = _penalty(penalties, member, entry)
-            work.heaviest_left[member] = max(work.heaviest_left[member], left)
+            work.heavy_left[member] += left * (left >= _ABOUT * weight)
 
 
 @Kernel

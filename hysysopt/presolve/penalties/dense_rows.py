@@ -12,8 +12,8 @@ from hysysopt.presolve.penalties.squares import Squares, as_weights
 
 # A small block is too often of rank one by chance. A block is first tested on its heaviest part.
 _FEWEST_VARIABLES, _TESTED_VARIABLES = 8, 24
-# The noise in the tested part may be this share of its weights.
-_MOST_NOISE = 0.6
+# The noise in the tested part may be this share of its weights, and cancel this share of them.
+_MOST_NOISE, _MOST_MISSING = 0.6, 0.03
 # A member's coefficient must be this many standard errors from 0.
 _SIGNIFICANCE, _N_REFINEMENTS = 3.5, 3
 # The smallest coefficient may be at most this large, and coefficients may be this far from integers
@@ -75,6 +75,8 @@ def _factor(matrix: sp.csr_array, pivot: int, degree: int) -> NDArray[np.float64
     order = np.argsort(-abs(weights), kind="stable")[:_TESTED_VARIABLES]
     tested, scale = neighbours[order], -1 / abs(float(weights[order[0]]))
     block, products = scale * matrix[tested][:, tested].toarray(), scale * weights[order]
+    if np.count_nonzero(block) < (1 - _MOST_MISSING) * len(tested) * (len(tested) - 1):
+        return None
     outer = np.outer(products, products) * (1 - np.eye(len(tested)))
     # This is 1 / v[pivot]**2, by least squares.
     inverse = (outer * block).sum() / max((outer**2).sum(), 1e-300)

@@ -13,39 +13,42 @@ from hysysopt.device.compiling import Kernel
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import NodeWeights, with_ghost
 
-N_DESCENTS, _N_SWEEPS = 9, 4
+_N_DESCENTS, _MOST_SWEEPS = 9, 16
 
 
-def descent_evaluations(n_variables: int) -> int:
-    """Return the evaluations of one call of `local_minima`."""
-    return N_DESCENTS * _N_SWEEPS * n_variables
+def most_descent_evaluations(n_variables: int) -> int:
+    """Return the evaluations that `local_minima` may take."""
+    return _N_DESCENTS * _MOST_SWEEPS * n_variables
 
 
-def local_minima(graph: Couplings, nodes: NodeWeights) -> NDArray[np.int64]:
-    """Return the ends (N_DESCENTS, n_variables) of descents that try the flips in random orders.
+def local_minima(graph: Couplings, nodes: NodeWeights) -> tuple[NDArray[np.int64], int]:
+    """Return a stack of the ends of descents in random orders, and the evaluations used.
 
     Each starts from the values that the fields favour, from which a penalty needs few flips.
     """
     n, rng = graph.n_variables, np.random.default_rng(0)
     start = 1 - 2 * with_ghost(nodes.fields < 0).astype(np.int64)
-    fields, spins = graph.matrix() @ start, np.tile(start, (N_DESCENTS, 1))
-    for own in spins:
-        _descend(graph, rng.permutation(n), own, fields.copy())
-    return (spins[:, :n] < 0).astype(np.int64)
+    fields, spins = graph.matrix() @ start, np.tile(start, (_N_DESCENTS, 1))
+    n_sweeps = sum(_descend(graph, rng.permutation(n), own, fields.copy()) for own in spins)
+    return (spins[:, :n] < 0).astype(np.int64), n_sweeps * n
 
 
 @Kernel
 def _descend(
     graph: Couplings, order: NDArray[np.int64], spins: NDArray[np.int64], fields: NDArray[Any]
-) -> None:
-    """Make every flip that lowers the cost, in a few sweeps over the variables in ``order``.
+) -> int:
+    """Make every flip that lowers the cost, in sweeps over ``order``, and return their number.
 
     ``spins`` is 1 for bit 0 and -1 for bit 1, and ``fields`` is the weight matrix times ``spins``.
     Both are (n_variables + 1,), and are updated.
     """
-    for _ in range(_N_SWEEPS):
+    n_sweeps, has_flipped = 0, True
+    while has_flipped and n_sweeps < _MOST_SWEEPS:
+        n_sweeps, has_flipped = n_sweeps + 1, False
         for node in order:
             if spins[node] * fields[node] < 0:
                 spins[node] = spin = -spins[node]
+                has_flipped = True
                 for edge in range(graph.indptr[node], graph.indptr[node + 1]):
                     fields[graph.neighbours[edge]] += 2 * spin * graph.weights[edge]
+    return n_sweeps

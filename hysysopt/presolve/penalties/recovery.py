@@ -10,7 +10,7 @@ from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import Edges, NodeWeights, with_ghost
 from hysysopt.presolve.penalties.counts import Cliques, as_counts, find_cliques
 from hysysopt.presolve.penalties.dense_rows import as_rows, find_blocks
-from hysysopt.presolve.penalties.descents import descent_evaluations, local_minima
+from hysysopt.presolve.penalties.descents import local_minima, most_descent_evaluations
 from hysysopt.presolve.penalties.slack_rows import find_slack_rows
 from hysysopt.presolve.penalties.squares import ROUNDING, Squares, subtracted
 
@@ -81,7 +81,7 @@ class _Finder:
 
     def __init__(self, graph: Couplings, nodes: NodeWeights, most_evaluations: int) -> None:
         self._graph, self._nodes, self.n_evaluations = graph, nodes, 0
-        self._can_descend = descent_evaluations(graph.n_variables) <= most_evaluations
+        self._can_descend = most_descent_evaluations(graph.n_variables) <= most_evaluations
         self._minima: NDArray[np.int64] | None = None
 
     def squares_in(self, rest: Couplings) -> Squares | None:
@@ -100,8 +100,7 @@ class _Finder:
 
     def _local_minima(self) -> NDArray[np.int64]:
         if self._minima is None:
-            self._minima = local_minima(self._graph, self._nodes)
-            self.n_evaluations = descent_evaluations(self._graph.n_variables)
+            self._minima, self.n_evaluations = local_minima(self._graph, self._nodes)
         return self._minima
 
 

@@ -28,7 +28,7 @@ def test_costs_and_deltas_equal_recomputation(opened, weights, density, n):
     for key, n_steps in enumerate([1, 10, 3000]):
         advanced(engine, n_steps, key)
         costs, best = engine.ranks()[:, 1], unpack(engine.read(np.arange(engine.n_replicas)), n)
-        assert costs == pytest.approx(naive.cost(graph, best), rel=1e-10, abs=1e-10)
+        assert costs == pytest.approx(naive.cost(graph, best), rel=0, abs=1e-7)
         assert (costs <= earlier).all()
         earlier = costs
     bits, deltas = (opened.download(each)[0, 0, :n] for each in engine._walks[:2])
