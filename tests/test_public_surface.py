@@ -27,7 +27,7 @@ CONSTRAINED = f"constraints=None, {DESCRIPTION}"
 SEED = "random_state=None"
 SCORER = "estimator, X, y=None, sample_weight=None"
 SIGNATURES = {
-    "HySySOptimizer": f"*, {SHARED}, cell='anneal', row_growth='exponential', n_columns='auto', "
+    "HySySOptimizer": f"*, {SHARED}, cell='auto', row_growth='exponential', n_columns='auto', "
     "temperature_range='auto', population_size=5, crossover='partition', crossover_rate=1.0, "
     "mutation_rate='auto', hill_climb_steps=50, migration='both', migration_rate=0.15, "
     "presolve=True",
@@ -89,7 +89,8 @@ SIGNATURES = {
     "Solution": "x, value, feasible=True, decoded=None",
     "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
     "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>, "
-    "*, evaluations=None, complete=False, n_solutions=None, bound=None",
+    "*, evaluations=None, complete=False, n_solutions=None, bound=None, presolve=None, "
+    "temperature_range=None",
     "load_gset": "name",
     "read": "path, format=None, *, index=None, sense=None, column=None, label_column=None, "
     "capacity=None, decimal=None, kind=None, value_column=None, layout=None, header=None, "

@@ -34,7 +34,7 @@ def test_a_study_of_a_qap_compares_the_strategies():
 @pytest.mark.parametrize(
     ("name", "problem", "parameter", "value"),
     [
-        ("default", make_qubo(3), "cell", "anneal"),
+        ("default", make_qubo(3), "cell", "auto"),
         ("paper", make_qubo(3), "cell", "flip"),
         ("hill-climbing", make_qubo(3), "strategy", "hill_climbing"),
         ("default", make_qap(3), "strategy", "tabu"),

@@ -54,7 +54,7 @@ def test_every_parameter_is_checked_by_name(name, value):
         ({"max_evaluations": 1.5}, "max_evaluations must be a whole number of at least 1"),
         ({"n_best": True}, "n_best must be a whole number"),
         ({"device": "gpu"}, "device must be 'auto', 'cpu', 'cuda'"),
-        ({"cell": "swap"}, "cell must be 'anneal' or 'flip'; got 'swap'"),
+        ({"cell": "swap"}, "cell must be 'auto' or 'anneal' or 'tabu' or 'flip'; got 'swap'"),
         ({"migration_rate": 15}, "migration_rate must be a number from 0 to 1"),
         ({"temperature_range": (1, 2)}, "hot >= cold > 0"),
         ({"n_columns": 5000}, "from 1 to 1,024"),

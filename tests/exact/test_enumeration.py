@@ -161,7 +161,8 @@ def test_an_infeasible_problem_is_proved_so_and_shows_a_near_solution():
     "limit", [{"max_evaluations": 2**14 - 1}, {"patience": 2**14 - 1}, {"time_limit": 1e-4}]
 )
 def test_a_method_that_does_not_fit_the_limit_is_not_started(limit):
-    result = solved(dense(14), **limit)
+    # With more than one solution wanted, no rule of presolve can make the problem smaller.
+    result = solved(dense(14), n_best=2, **limit)
     assert (result.stop_reason, result.complete) == (*limit, False)
     assert "exact" not in result.timings
     assert result.bound < naive.optimum(dense(14))

@@ -103,6 +103,7 @@ def test_the_mesh_shrinks_to_the_memory_that_is_free(weights, scattered, monkeyp
     ends = np.sort([order[1:], order[:-1]], axis=0)
     path = MaxCut(sp.coo_array((kinds.WEIGHTS[weights](rng, n - 1), ends), (n, n)))
     optimizer = HySySOptimizer(device="cpu", n_threads=64, n_columns=1, callback=lambda _: True)
+    optimizer.set_params(presolve=False)
 
     def peak(free):
         monkeypatch.setattr(Device, "_free_memory", lambda self: free)

@@ -124,7 +124,7 @@ def test_temperatures_are_measured_where_penalties_mislead(device):
 
 
 def test_verbose_shows_what_was_recognised(capsys):
-    HySySOptimizer(max_evaluations=10**5, verbose=True).fit(TOUR)
+    HySySOptimizer(max_evaluations=10**6, verbose=True).fit(TOUR)
     assert "presolve recognised 18 one-hot groups\n" in capsys.readouterr().err
 
 

@@ -79,6 +79,17 @@ def equation(rng, n=45):
     return Model(np.diag(rng.integers(-50, 50, n)), row, sums, 10, {"n_equations": 1})
 
 
+def small_coefficients(rng, n=45):
+    row = rng.integers(1, 4, (1, n))
+    return Model(np.diag(-rng.integers(50, size=n)), row, np.array([30]), 50, {"n_equations": 1})
+
+
+def noisy_groups(rng, n=30, k=10):
+    rows = np.kron(np.eye(n, dtype=int), np.ones((1, k), int))
+    Q = np.triu(rng.integers(-9, 10, (n * k, n * k)) * (rng.random((n * k, n * k)) < 0.1))
+    return Model(Q, rows, np.ones(n, int), 60, {"n_one_hot": n})
+
+
 def knapsack(rng, n=45, n_rows=1):
     weights, slack = rng.integers(1, 50, (n_rows, n)), 1 << np.arange(9)
     rows = np.hstack([weights, np.kron(np.eye(n_rows, dtype=int), slack)])
@@ -110,7 +121,8 @@ DISGUISES = {
     "reals": lambda Q, offset: shuffled(Q * np.pi / 7, offset * np.pi / 7),
     "maximised": lambda Q, offset: QUBO(-Q, offset=-offset, sense="max"),
 }
-MODELS = tour, assignment, colouring, count, half, quadratic_count, equation, knapsack, knapsacks
+MODELS = [tour, assignment, colouring, noisy_groups, count, half, quadratic_count]
+MODELS += [equation, small_coefficients, knapsack, knapsacks]
 COUNTED = "n_one_hot", "n_counts", "n_equations", "n_inequalities", "n_slack_bits"
 
 

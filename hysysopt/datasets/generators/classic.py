@@ -79,7 +79,7 @@ def make_tsp_qubo(
     # For bits, (k - 1)**2 is 1, less 1 for each bit that is set, plus 2 for each pair of those.
     in_a_group = weight * (2 * others - same)
     parts = (distances, np.roll(same, 1, axis=1)), (same, in_a_group), (in_a_group, same)
-    terms = sp.coo_array(sum(sp.kron(*part, format="csr") for part in parts))
+    terms = sp.coo_array(sum(sp.kron(*map(sp.csr_array, part), format="csr") for part in parts))
     labels = [(city, position) for city in range(n) for position in range(n)]
     return QUBO(
         Terms(labels, terms.row, terms.col, terms.data), offset=2 * n * weight, name=f"tsp{n}"

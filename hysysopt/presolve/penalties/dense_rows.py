@@ -19,7 +19,7 @@ _SIGNIFICANCE, _N_REFINEMENTS = 3.5, 3
 # The smallest coefficient may be at most this large, and coefficients may be this far from integers
 # on average.
 _LARGEST_SMALLEST, _MOST_ERROR, _N_SAMPLED = 4096, 0.2, 16
-_MOST_FAILURES, _MOST_ROWS = 2, 256
+_MOST_FAILURES = 2
 
 
 class Blocks(NamedTuple):
@@ -29,13 +29,13 @@ class Blocks(NamedTuple):
     weights: NDArray[Any]
 
 
-def find_blocks(graph: Couplings, nodes: NodeWeights) -> Blocks | None:
-    """Return blocks of rank one around the heaviest edges, or None if there are none."""
+def find_blocks(graph: Couplings, nodes: NodeWeights, most: int) -> Blocks | None:
+    """Return up to ``most`` blocks of rank one around the heaviest edges, or else None."""
     n, matrix = graph.n_variables, graph.matrix()
     heaviest = np.where(nodes.degrees >= _FEWEST_VARIABLES - 1, nodes.largest, 0)
     rows: list[sp.csr_array] = []
     weights, n_failures = [], 0
-    while n_failures < _MOST_FAILURES and len(rows) < _MOST_ROWS and heaviest.any():
+    while n_failures < _MOST_FAILURES and len(rows) < most and heaviest.any():
         pivot = int(heaviest.argmax())
         heaviest[pivot] = 0
         factor = _factor(matrix, pivot, nodes.degrees[pivot])

@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import Edges, NodeWeights, with_ghost
 from hysysopt.presolve.penalties.counts import Cliques, as_counts, find_cliques
-from hysysopt.presolve.penalties.dense_rows import as_rows, find_blocks
+from hysysopt.presolve.penalties.dense_rows import Blocks, as_rows, find_blocks
 from hysysopt.presolve.penalties.descents import local_minima, most_descent_evaluations
 from hysysopt.presolve.penalties.slack_rows import find_slack_rows
 from hysysopt.presolve.penalties.squares import ROUNDING, Squares, subtracted
 
 # Each pass uncovers the squares that heavier ones hid.
-_MOST_PASSES = 4
+_MOST_PASSES, _MOST_BLOCKS = 4, 256
 # A square whose right-hand side is not half of its total adds a field. A graph with no field and
 # fewer edges for each variable than this has no block that is large enough to be told from chance.
 _SPARSE_DEGREE = 7
-# Squares that make up less than this share of all weights are no wall, and may be chance.
+# Squares that make up less than this share of the weights that are left may be chance.
 _LEAST_SHARE = 0.2
 
 
@@ -68,12 +68,17 @@ def recover(
     for _ in range(_MOST_PASSES):
         if not (squares := finder.squares_in(rest)):
             break
-        found.append(squares)
-        rest = subtracted(rest, squares)
-    total, left = (np.abs(each.weights).sum(dtype=float) for each in (graph, rest))
-    if left >= (1 - _LEAST_SHARE) * total:
+        smaller = subtracted(rest, squares)
+        if _total(smaller) > (1 - _LEAST_SHARE) * _total(rest):
+            break
+        found, rest = [*found, squares], smaller
+    if not found:
         return None, finder.n_evaluations
     return _stated(rest, found[0].joined(*found[1:])), finder.n_evaluations
+
+
+def _total(graph: Couplings) -> float:
+    return float(np.abs(graph.weights).sum(dtype=float))
 
 
 class _Finder:
@@ -89,19 +94,28 @@ class _Finder:
         if not self._can_descend:
             return None
         nodes = self._nodes if rest is self._graph else NodeWeights.of(rest)
-        if blocks := find_blocks(rest, nodes):
-            # The local minima of a count obey it, but those of a weighted row may well miss it.
-            if abs(blocks.matrix.data).max() > 1:
-                return as_rows(blocks, rest, self._local_minima())
-            if counts := as_counts(Cliques(*blocks), self._local_minima()):
-                return counts
-        cliques = find_cliques(rest, nodes._replace(fields=self._nodes.fields))
-        return as_counts(cliques, self._local_minima()) if cliques else None
+        first = find_blocks(rest, nodes, most=1)
+        # Cliques are far quicker to find than blocks, if they can stand for those.
+        if not first or _are_counts(first):
+            cliques = find_cliques(rest, nodes._replace(fields=self._nodes.fields))
+            fewest = first.matrix.nnz if first else 0
+            if cliques and np.diff(cliques.matrix.indptr).max() >= fewest:
+                return as_counts(cliques, self._local_minima())
+        if not (blocks := first and find_blocks(rest, nodes, _MOST_BLOCKS)):
+            return None
+        # The local minima of a count obey it, but those of a weighted row may well miss it.
+        if _are_counts(blocks):
+            return as_counts(Cliques(*blocks), self._local_minima())
+        return as_rows(blocks, rest, self._local_minima())
 
     def _local_minima(self) -> NDArray[np.int64]:
         if self._minima is None:
             self._minima, self.n_evaluations = local_minima(self._graph, self._nodes)
         return self._minima
+
+
+def _are_counts(blocks: Blocks) -> bool:
+    return abs(blocks.matrix.data).max() == 1
 
 
 def _stated(rest: Couplings, squares: Squares) -> Recovered | None:

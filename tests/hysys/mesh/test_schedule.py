@@ -16,7 +16,8 @@ from hysysopt.hysys.mesh.policies import CouplingsPolicy
 def policy():
     """Its shortest anneal has 20 sweeps: two for each of ten columns."""
     settings = HySySOptimizer(n_columns=10)._settings()
-    engine = SimpleNamespace(n_replicas=1, work=SimpleNamespace(seconds_per_step=1e-3 / 15))
+    work = SimpleNamespace(seconds_per_step=1e-3 / 15, steps_per_sweep=1)
+    engine = SimpleNamespace(n_replicas=1, work=work)
     moves = SimpleNamespace(n_variables=1, load_seconds=0)
     return CouplingsPolicy(engine, moves, settings, SimpleNamespace(name="cuda:0"))
 
