@@ -21,10 +21,11 @@ _ANNEALER_READS = 1, 30
 
 
 def main(data: Path | None, only: tuple[str, ...], device: str, n_jobs: int) -> None:
-    """Print the table of public instances, and on the CPU that of fits without a limit."""
+    """Print the table of public instances, and on the CPU the peers and fits without limits."""
     setup = "GPU" if device == "cuda" else "two cores"
     if data:
-        header = "instance", "variables", "best known", setup, "seeds", "annealer", "tabu search"
+        header = ["instance", "variables", "best known", setup, "seeds"]
+        header += ["annealer", "tabu search"] * (device == "cpu")
         print_table(header, _public_rows(data, only, setup, n_jobs))
     if device == "cpu" and not only:
         print_table(("problem", "optimal within 2 s", "median", "longest"), _small_rows())
@@ -40,19 +41,16 @@ def _public_rows(data: Path, only: tuple[str, ...], setup: str, n_jobs: int) -> 
             optimizer.set_params(random_state=seed).fit(problem).best_.value
             for seed in range(N_SEEDS)
         ]
-        trials = [
-            *(delayed(_annealed)(problem, n) for n in _ANNEALER_READS),
-            delayed(_tabu)(problem),
-        ]
-        *annealed, tabu = Parallel(n_jobs)(trials)
         figures = problem.n_variables, best_known, median(values)
-        yield [
-            name,
-            *(f"{each:,}" for each in figures),
-            "all equal" if len(set(values)) == 1 else f"{min(values):,} to {max(values):,}",
-            f"{_best(problem, annealed):,}",
-            f"{tabu:,}",
-        ]
+        spread = "all equal" if len(set(values)) == 1 else f"{min(values):,} to {max(values):,}"
+        rivals = _peers_values(problem, n_jobs) if setup != "GPU" else ()
+        yield [name, *(f"{each:,}" for each in figures), spread, *(f"{each:,}" for each in rivals)]
+
+
+def _peers_values(problem: Any, n_jobs: int) -> tuple[Any, Any]:
+    anneals = [delayed(_annealed)(problem, n_reads) for n_reads in _ANNEALER_READS]
+    *annealed, tabu = Parallel(n_jobs)([*anneals, delayed(_tabu)(problem)])
+    return _best(problem, annealed), tabu
 
 
 def _best(problem: Any, values: Any) -> Any:

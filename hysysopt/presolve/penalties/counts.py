@@ -43,6 +43,10 @@ class Cliques(NamedTuple):
     weights: NDArray[Any]
     """The weight of each group's square."""
 
+    def total_weight(self) -> float:
+        sizes = np.diff(self.matrix.indptr).astype(float)
+        return float(sizes * (sizes - 1) / 2 @ self.weights)
+
 
 class _Penalties(NamedTuple):
     """What `_penalty` reads."""
@@ -76,7 +80,7 @@ def find_cliques(graph: Couplings, nodes: NodeWeights) -> Cliques | None:
     """Return the cliques that stand out from the other edges, or None if there are none.
 
     Where the objective has no terms within a group, all its edges are equal, and it stands out even
-    among heavier ones. So the commonest penalty is tried first.
+    among heavier ones. So one attempt looks only at the commonest penalty, and one at all edges.
     """
     signs = np.append(np.where(nodes.fields < 0, -1, 1), 0)
     order = np.argsort(-nodes.largest, kind="stable")
@@ -85,11 +89,15 @@ def find_cliques(graph: Couplings, nodes: NodeWeights) -> Cliques | None:
     levels, counts = np.unique(sample[sample > 0].astype(np.float32), return_counts=True)
     if not len(levels):
         return None
-    for level in float(levels[np.argmax(levels * counts)]), 0.0:
-        penalties = _Penalties(graph, signs, level, np.zeros(len(graph.weights), sample.dtype))
-        if cliques := _cliques(penalties, nodes, order):
-            return cliques
-    return None
+    found = (
+        _cliques(
+            _Penalties(graph, signs, level, np.zeros(len(graph.weights), sample.dtype)),
+            nodes,
+            order,
+        )
+        for level in (float(levels[np.argmax(levels * counts)]), 0.0)
+    )
+    return max(filter(None, found), key=Cliques.total_weight, default=None)
 
 
 def as_counts(cliques: Cliques, minima: NDArray[int64]) -> Squares | None:
@@ -166,6 +174,21 @@ def _grow(
 
 
 @inline
+def _mean_excess(
+    penalties: _Penalties, members: NDArray[int64], lightest: Any, work: _Workspace
+) -> float:
+    """Return by how much a clique's edges outweigh its lightest, bar those of a second group."""
+    graph, total, count = penalties.graph, 0.0, 0
+    for member in members:
+        for entry in range(graph.indptr[member], graph.indptr[member + 1]):
+            if work.n_joined[graph.neighbours[entry]] == _MEMBER:
+                excess = _penalty(penalties, member, entry) - lightest
+                if excess < _ABOUT * lightest:
+                    total, count = total + excess, count + 1
+    return total / count
+
+
+@inline
 def _subtract(
     penalties: _Penalties, members: NDArray[int64], weight: Any, work: _Workspace
 ) -> None:
@@ -203,9 +226,10 @@ def _peel(
             size, weight = _grow(penalties, least, members, work)
             is_group = size > 2 and (size - 1) * float(weight) >= _SHARE_OF_TOTAL * totals[node]
             if is_group:
-                _subtract(penalties, members[:size], weight, work)
-                work.weights[count], work.indptr[count + 1] = weight, work.indptr[count] + size
-                count += 1
+                work.weights[count] = _mean_excess(penalties, members[:size], weight, work)
+                work.weights[count] += weight
+                _subtract(penalties, members[:size], work.weights[count], work)
+                work.indptr[count + 1], count = work.indptr[count] + size, count + 1
             work.n_joined[node], n_reads = 0, n_reads - size * (end - first)
             for entry in range(first, end):
                 work.n_joined[graph.neighbours[entry]] = 0

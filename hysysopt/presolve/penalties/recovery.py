@@ -120,6 +120,11 @@ def _are_counts(blocks: Blocks) -> bool:
 
 def _stated(rest: Couplings, squares: Squares) -> Recovered | None:
     """Return the problem of minimising ``rest`` where all the squares are 0."""
+    # Of two crossing sets of groups, the search always keeps the first and penalises the other. If
+    # it could break groups that interact with few others, as the positions of a tour do, it would
+    # dodge the objective by crowding into them. So those come first.
+    n_neighbours = np.diff((abs(squares.matrix) @ (rest.matrix()[:-1] != 0)).indptr)
+    squares = squares.where(np.argsort(n_neighbours, kind="stable"))
     n, slack = rest.n_variables, _slack_bits(rest, squares)
     kept = np.setdiff1d(np.arange(n), slack.indices)
     if not len(kept):

@@ -21,7 +21,8 @@ class Squares(NamedTuple):
     weights: NDArray[Any]
     """(n_rows,), like ``sums``: positive, and of the type of the graph's weights."""
 
-    def where(self, keep: NDArray[np.bool_]) -> "Squares":
+    def where(self, keep: NDArray[Any]) -> "Squares":
+        """Return the rows that a mask or an array of indices selects."""
         return Squares(self.matrix[keep], self.sums[keep], self.weights[keep])
 
     def joined(self, *others: "Squares") -> "Squares":
