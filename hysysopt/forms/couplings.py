@@ -41,9 +41,11 @@ class Couplings(NamedTuple):
         return len(self.indptr) - 2
 
     def matrix(self) -> sp.csr_array:
-        """Undo `of`. The matrix shares the weights."""
-        size = self.n_variables + 1
-        return sp.csr_array((self.weights, self.neighbours, self.indptr), (size, size))
+        """Undo `of`. The matrix shares the arrays, so it must not be changed."""
+        # SciPy would copy unsigned indices, so they are viewed as signed where that is the same.
+        indices, indptr = self.neighbours.view(np.int32), self.indptr.view(np.int32)
+        indptr = indptr if indptr[-1] >= 0 else self.indptr.astype(np.int64)
+        return sp.csr_array((self.weights, indices, indptr), (self.n_variables + 1,) * 2)
 
     def owners(self) -> NDArray[np.uint32]:
         """Return the row index of each entry, which is the node that the entry belongs to."""

@@ -23,16 +23,15 @@ from hysysopt.problems.quadratic import QuadraticProblem
 
 # A step of tabu search reads all variables to flip one, which does not pay beyond this many.
 _MOST_FOR_TABU = 8192
-# Tabu search waits until the first anneals have had about as long as it takes to set it up.
-_TURNS_BEFORE_TABU = 4
 # The search under constraints starts slowly, and usually wins in the end.
 _LEAST_RECOVERED_SHARE = 1 / 2
 # Its own patience is many times as long as that of the other arms, and is cut by this factor.
 _RECOVERED_PATIENCE = 0.4
-# Temperatures are measured at once if the fields are this share of the other weights, which is a
-# sign of penalties. Otherwise the guess from the weights is usually right, and goes first.
-_BIAS, _TURNS_BEFORE_PROBING = 1 / 4, 6
-# They are measured only with a budget of this many probes, and used only if this many times lower.
+# Fields that are this share of the other weights are a sign of penalties. Without such a sign,
+# annealing at the guessed temperatures is usually the best choice.
+_BIAS = 1 / 4
+# Temperatures are measured only with a budget of this many probes, and used only if they are this
+# many times lower than the guess.
 _BUDGET_PER_PROBE, _LEAST_COOLING = 8, 2.0
 
 
@@ -62,25 +61,26 @@ class Arms:
         annealing, arms = replace(settings, cell="anneal"), []
         if recovered := analysis.recovered:
             build = self._builder(lambda: from_recovered(problem, recovered), annealing, self.host)
-            arms.append(Arm(build, 0, _LEAST_RECOVERED_SHARE, _RECOVERED_PATIENCE))
+            arms.append(Arm(build, False, _LEAST_RECOVERED_SHARE, _RECOVERED_PATIENCE))
         if analysis.lowered:
             arms.append(Arm(self._builder(lambda: analysis.lowered, annealing, self.device)))
         arms.append(Arm(self._builder(lambda: reduced, annealing, self.device)))
-        nodes = NodeWeights.of(problem.couplings)
-        if nodes.are_of_a_spin_glass():
+        nodes = analysis.nodes or NodeWeights.of(problem.couplings)
+        if nodes.is_spin_glass:
             return arms
         easiest = reduced or analysis.lowered
         n = (easiest.problem if easiest else problem).n_variables
+        is_biased = abs(nodes.fields).sum(dtype=float) >= _BIAS * nodes.totals.sum(dtype=float)
+        is_long_shot = not (is_biased or recovered)
         can_probe = _BUDGET_PER_PROBE * probe_evaluations(n) <= self.limits.budget
         if can_probe and not settings.temperature_range:
-            is_biased = abs(nodes.fields).sum(dtype=float) >= _BIAS * nodes.totals.sum(dtype=float)
-            arms.append(self._probing_arm(easiest, 1 if is_biased else _TURNS_BEFORE_PROBING))
+            arms.append(self._probing_arm(easiest, is_long_shot))
         if settings.cell == "auto" and n <= _MOST_FOR_TABU:
             build = self._builder(lambda: easiest, replace(settings, cell="tabu"), self.device)
-            arms.append(Arm(build, first_turn=_TURNS_BEFORE_TABU))
+            arms.append(Arm(build, is_long_shot))
         return arms
 
-    def _probing_arm(self, reformulation: Reformulation | None, first_turn: int) -> Arm:
+    def _probing_arm(self, reformulation: Reformulation | None, is_long_shot: bool) -> Arm:
         """Return an arm that anneals at measured temperatures, if those are much lower."""
         settings = replace(self.settings, cell="anneal")
 
@@ -98,7 +98,7 @@ class Arms:
         def build(budget: int) -> Search:
             return self._builder(lambda: reformulation, settings, self.device)(budget)
 
-        return Arm(build, first_turn, preparation=measure())
+        return Arm(build, is_long_shot, preparation=measure())
 
     def _builder(
         self, reformulate: Callable[[], Reformulation | None], settings: Settings, device: Device

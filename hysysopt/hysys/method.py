@@ -9,7 +9,7 @@ import numpy as np
 
 from hysysopt.core import checks
 from hysysopt.core.devices import check_device
-from hysysopt.core.limits import Limits
+from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.method import DeviceMethod
 from hysysopt.core.result import Result
 from hysysopt.core.search import Presolved, Proof, Remaining, Search
@@ -116,7 +116,7 @@ class HybridMethod(DeviceMethod):
         with open_device("cpu", self.n_threads, clock) as host:
             presolved = presolve(problem, n_best, remaining, proof, host, rng)
             if not presolved.search and problem._has_couplings_form:
-                analysis = self._analysis(problem, remaining.evaluations)
+                analysis = self._analysis(problem, remaining)
                 search = exact_search(problem, analysis, remaining, host, rng)
                 presolved = Presolved(analysis.n_evaluations, (), search, analysis.report, analysis)
             if presolved.search:
@@ -125,13 +125,15 @@ class HybridMethod(DeviceMethod):
                 check_device(self.device, problem)
             yield presolved
 
-    def _analysis(self, problem: QuadraticProblem, budget: int) -> Analysis:
+    def _analysis(self, problem: QuadraticProblem, remaining: Remaining) -> Analysis:
         if not self.presolve:
             return Analysis()
         # A user's crossover is written for the user's own variables.
         is_own, recognises = callable(self.crossover), self.cell == "auto"
         keeps_all = is_own or self.n_best > 1
-        return analyse(problem, budget, keeps_all=keeps_all, recognises=recognises and not is_own)
+        return analyse(
+            problem, remaining, keeps_all=keeps_all, recognises=recognises and not is_own
+        )
 
     @contextmanager
     def _searching(
@@ -147,7 +149,7 @@ class HybridMethod(DeviceMethod):
                 yield search
             return
         # An island gets only the problem, and repeats the analysis that its driver has counted.
-        analysis = presolved.analysis or self._analysis(problem, limits.budget)
+        analysis = presolved.analysis or self._analysis(problem, limits.remaining(Counters()))
         name = self._device_for(analysis.reduced.problem if analysis.reduced else problem, limits)
         with ExitStack() as stack:
             host = device = stack.enter_context(open_device(name, self.n_threads, clock))

@@ -40,8 +40,11 @@ class Arm:
 
     build: Callable[[int], Search]
     """Returns the search, sized for a budget of evaluations. It is called when first needed."""
-    first_turn: int = 0
-    """The arm waits for this many turns of the others, which may already end the fit."""
+    is_long_shot: bool = False
+    """Such an arm starts with its least share, once the first arm has worked for its patience.
+
+    So setting it up does not delay a fit that the first arm ends quickly.
+    """
     least_share: float = LEAST_SHARE
     patience_factor: float = 1.0
     """Scales the search's own patience."""
@@ -88,7 +91,7 @@ class Portfolio(Search):
         self._turn: _Turn | None = None
         self._found: list[Candidate] = []
         self._run_best: Solution | None = None
-        self._n_turns = self._n_without_gain = 0
+        self._n_evaluations = self._n_without_gain = 0
         whole = Remaining(limits.budget, limits.time_limit)
         self._first = self._built(arms[0], self._portion(arms[0], whole).evaluations)
         self.timings, self.patience = {}, self._patience()
@@ -150,13 +153,16 @@ class Portfolio(Search):
     def _share_of(self, arm: Arm) -> float:
         leader = self._leader()
         if arm is leader or not arm.gains:
-            return 1.0
+            return arm.least_share if arm.is_long_shot and not arm.gains else 1.0
         return _PROMISING_SHARE if arm.best() < leader.best(arm.effort) else arm.least_share
+
+    def _is_ready(self, arm: Arm) -> bool:
+        first = self._arms[0].search
+        return not arm.is_long_shot or bool(first and self._n_evaluations >= first.patience)
 
     def _portion(self, arm: Arm, remaining: Remaining) -> Remaining:
         """Return an arm's part of the remaining limits."""
-        ready = [each for each in self._arms if each.first_turn <= self._n_turns]
-        part = self._share_of(arm) / sum(map(self._share_of, ready))
+        part = self._share_of(arm) / sum(map(self._share_of, filter(self._is_ready, self._arms)))
         evaluations = int(part * remaining.evaluations) if remaining.has_budget else UNLIMITED
         return Remaining(min(evaluations, remaining.evaluations), part * remaining.seconds)
 
@@ -169,8 +175,7 @@ class Portfolio(Search):
     def _next_turn(self, remaining: Remaining) -> _Turn:
         if self._is_patience_auto:
             return self._next_patient_turn()
-        ready = [arm for arm in self._arms if arm.first_turn <= self._n_turns]
-        arm = min(ready, key=lambda each: each.virtual_time)
+        arm = min(filter(self._is_ready, self._arms), key=lambda each: each.virtual_time)
         own = self._portion(arm, remaining)
         is_short = own.evaluations < _FEWEST_SWEEPS * self._problem.n_variables
         if is_short or own.seconds < _FEWEST_SECONDS:
@@ -184,7 +189,7 @@ class Portfolio(Search):
             self._arms,
             key=lambda each: (
                 not self._patience_left(each),
-                each.first_turn > self._n_turns,
+                not self._is_ready(each),
                 each.virtual_time,
             ),
         )
@@ -206,13 +211,14 @@ class Portfolio(Search):
         turn.evaluations -= step.n_evaluations
         arm.effort += effort * bool(arm.search)
         arm.n_without_gain += step.n_evaluations
+        self._n_evaluations += step.n_evaluations
         self._n_without_gain += step.n_evaluations
         best = min((rank(each, self._problem.sense) for each in self._found), default=_NO_RANK)
         if best < arm.best():
             arm.gains.append((arm.effort, best))
         arm.virtual_time += effort / turn.share
         if not step.n_reserved:
-            self._turn, self._n_turns = None, self._n_turns + bool(arm.search)
+            self._turn = None
         timings: Counter[str] = Counter()
         for each in self._arms:
             timings.update(each.search.timings if each.search else {})

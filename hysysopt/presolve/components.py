@@ -6,27 +6,33 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from hysysopt.device.compiling import Kernel, inline
+from hysysopt.device.compiling import Kernel
 from hysysopt.forms.couplings import Couplings
-from hysysopt.presolve.graphs import Edges, NodeWeights
+from hysysopt.presolve.graphs import Edges
 from hysysopt.presolve.reduction import Reduction, Stack
 
 _MOST_ENUMERATED = 16
+# A sample of this many variables shows whether it is worth looking at all the others.
+_N_SAMPLED = 128
+_UNSEEN, _LARGE = -1, -2
 
 
 def solve_components(
-    graph: Couplings, nodes: NodeWeights, fewest: int, most_evaluations: int
+    graph: Couplings, fewest: int, most_evaluations: int
 ) -> tuple[Reduction, int] | None:
     """Enumerate the smallest components within a budget, and return their number too.
 
     Return None if they have fewer than ``fewest`` variables in all.
     """
-    n, labels = graph.n_variables, np.arange(graph.n_variables)
-    if np.count_nonzero(nodes.degrees < _MOST_ENUMERATED) < fewest:
-        return None
-    _label(graph, labels)
-    sizes = np.bincount(labels)
-    small = np.flatnonzero((sizes > 0) & (sizes <= _MOST_ENUMERATED))
+    n = graph.n_variables
+    for step in min(n // _N_SAMPLED + 1, fewest), 1:
+        labels = np.full(n, _UNSEEN, np.int32)
+        _label(graph, step, labels, np.empty(_MOST_ENUMERATED, np.int64))
+        # A sample that shows half as many as are needed may well have been unlucky.
+        if 2 * step * np.count_nonzero(labels[::step] >= 0) < fewest:
+            return None
+    sizes = np.bincount(labels[labels >= 0])
+    small = np.flatnonzero(sizes)
     small = small[np.argsort(sizes[small], kind="stable")]
     small = small[np.cumsum(1 << sizes[small]) <= most_evaluations]
     if sizes[small].sum() < fewest:
@@ -46,34 +52,33 @@ def solve_components(
     return Reduction(rest, kept, n, complete, edges.cost(best), 1, n_evaluations), len(small)
 
 
-@inline
-def _root(labels: NDArray[np.int64], node: int) -> int:
-    while labels[node] != node:
-        labels[node] = labels[labels[node]]
-        node = labels[node]
-    return node
-
-
 @Kernel
-def _label(graph: Couplings, labels: NDArray[np.int64]) -> None:
-    """Write for each variable the first one of its component. The ghost spin joins nothing.
+def _label(
+    graph: Couplings, step: int, labels: NDArray[np.int32], queue: NDArray[np.int64]
+) -> None:
+    """Label the component of every variable whose index is a multiple of ``step``.
 
-    ``labels`` (n_variables,) starts as 0, 1, 2 and so on. This is union-find, which ends as soon as
-    all is connected.
+    ``labels`` (n_variables,) is `_UNSEEN` on entry. A small component is labelled with one of its
+    variables. The breadth-first search of any other stops early, and labels what it saw `_LARGE`.
+    The ghost spin joins nothing.
     """
-    n_components = labels.size
-    for node in range(labels.size):
-        if n_components == 1:
-            break
-        own = _root(labels, node)
-        for edge in range(graph.indptr[node], graph.indptr[node + 1]):
-            neighbour = np.int64(graph.neighbours[edge])
-            other = _root(labels, neighbour) if node < neighbour < labels.size else own
-            if other != own:
-                labels[max(own, other)] = min(own, other)
-                own, n_components = min(own, other), n_components - 1
-    for node in range(labels.size):
-        labels[node] = labels[labels[node]]
+    for root in range(0, labels.size, step):
+        if labels[root] != _UNSEEN:
+            continue
+        queue[0], labels[root], size, n_done, is_small = root, root, 1, 0, True
+        while is_small and n_done < size:
+            node, n_done = queue[n_done], n_done + 1
+            for edge in range(graph.indptr[node], graph.indptr[node + 1]):
+                other = graph.neighbours[edge]
+                if other == labels.size or labels[other] == root:
+                    continue
+                if labels[other] == _LARGE or size == queue.size:
+                    is_small = False
+                    break
+                queue[size], labels[other], size = other, root, size + 1
+        if not is_small:
+            for node in queue[:size]:
+                labels[node] = _LARGE
 
 
 @Kernel

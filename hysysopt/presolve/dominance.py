@@ -15,6 +15,8 @@ from hysysopt.presolve.reduction import Reduction, Stack
 
 def merge_dominated(graph: Couplings, nodes: NodeWeights, fewest: int) -> Reduction | None:
     """Merge all dominated variables at once, or return None if there are fewer than ``fewest``."""
+    if nodes.is_spin_glass and np.count_nonzero(nodes.degrees <= 2) < fewest:
+        return None
     n, fields = graph.n_variables, abs(nodes.fields)
     is_fixed = fields >= nodes.totals
     is_tied = ~is_fixed & (nodes.largest - fields >= nodes.totals - nodes.largest)

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from hysysopt.device.compiling import Kernel
 from hysysopt.forms.couplings import Couplings
 
+# A sum of equal reals may fall short of their product by rounding.
+_NEARLY = 1 - 1e-9
+
 
 class NodeWeights(NamedTuple):
     """A summary of each variable's edges, from which most rules can tell that they do not apply.
@@ -24,21 +27,16 @@ class NodeWeights(NamedTuple):
     largest: NDArray[Any]
     """The largest absolute weight, or 0."""
     degrees: NDArray[np.int64]
+    is_spin_glass: bool
+    """Whether there is no field and all edges weigh the same, so that none can be a penalty."""
 
     @classmethod
     def of(cls, graph: Couplings) -> Self:
         """Summarise a graph in one pass over its edges."""
-        n = graph.n_variables
-        fields, totals, largest = np.zeros((3, n), graph.weights.dtype)
-        summary = cls(fields, totals, largest, np.zeros(n, np.int64))
-        _summarise(graph, *summary)
-        return summary
-
-    def are_of_a_spin_glass(self) -> bool:
-        """Return whether there is no field and all edges weigh the same, so none is a penalty."""
-        if self.fields.any():
-            return False
-        return bool((self.totals >= (1 - 1e-9) * self.largest.max() * self.degrees).all())
+        fields, totals, largest = np.zeros((3, graph.n_variables), graph.weights.dtype)
+        degrees = np.zeros(graph.n_variables, np.int64)
+        is_spin_glass = _summarise(graph, fields, totals, largest, degrees)
+        return cls(fields, totals, largest, degrees, is_spin_glass)
 
 
 @Kernel
@@ -48,18 +46,26 @@ def _summarise(
     totals: NDArray[Any],
     largest: NDArray[Any],
     degrees: NDArray[np.int64],
-) -> None:
-    """Write the arrays of `NodeWeights`, which must be 0 on entry."""
+) -> bool:
+    """Write the arrays of `NodeWeights`, which must be 0 on entry, and return its flag."""
+    is_spin_glass = True
     for node in range(fields.size):
         first, end = np.int64(graph.indptr[node]), np.int64(graph.indptr[node + 1])
         if first < end and graph.neighbours[end - 1] == fields.size:
-            end -= 1
+            end, is_spin_glass = end - 1, False
             fields[node] = graph.weights[end]
-        total = most = totals[node]
-        for edge in range(first, end):
-            size = abs(graph.weights[uint64(edge)])
-            total, most = total + size, max(most, size)
+        # Two halves side by side let the processor overlap the additions of reals.
+        half = (end - first) >> 1
+        total = most = abs(graph.weights[end - 1]) if (end - first) & 1 else totals[node]
+        for edge in range(first, first + half):
+            one, other = abs(graph.weights[uint64(edge)]), abs(graph.weights[uint64(edge + half)])
+            total, most = total + (one + other), max(most, max(one, other))
         totals[node], largest[node], degrees[node] = total, most, end - first
+        if is_spin_glass and first < end:
+            is_spin_glass = most == abs(graph.weights[0]) and total >= _NEARLY * most * (
+                end - first
+            )
+    return is_spin_glass
 
 
 class Edges(NamedTuple):

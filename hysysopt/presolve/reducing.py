@@ -15,8 +15,11 @@ from hysysopt.presolve.star_triangle import eliminate_stars
 # Each rule that applies builds the whole graph anew. Together they may build this many times the
 # entries of the original, and a fixed number more, which lets a small graph shrink to the end.
 _MOST_REBUILDS, _SPARE_ENTRIES, _ENTRIES_PER_CALL = 8, 1 << 19, 1 << 12
-# A graph with more entries than this is rebuilt only to remove a fair share of its variables.
-_SMALL, _FAIR_SHARE = 1 << 14, 1 / 32
+# A graph with more entries than this is rebuilt only to remove a fair share of its variables. The
+# first time asks for more, since a reduced graph also costs a postsolve for each solution.
+_SMALL, _FIRST_SHARE, _FAIR_SHARE = 1 << 14, 1 / 10, 1 / 32
+# With more entries than this, the star-triangle rule takes longer than a GPU's first good answer.
+_MOST_FOR_STARS = 1 << 20
 # Enumerating components may take this many evaluations for each variable, and a fixed number more.
 _EVALUATIONS_PER_VARIABLE, _SPARE_EVALUATIONS = 64, 1 << 20
 # Each doubling of the weights makes it less likely that they fit a narrow type.
@@ -36,27 +39,30 @@ class Reduced(NamedTuple):
     """The connected components that were enumerated."""
 
 
-def reduce(graph: Couplings, nodes: NodeWeights, most_evaluations: int) -> Reduced:
-    """Apply rules until none does, or until they have taken their share of the work."""
+def reduce(
+    graph: Couplings, nodes: NodeWeights, most_evaluations: int, most_entries: float
+) -> Reduced:
+    """Apply rules until none does, or until they have rebuilt as many entries as they may."""
     whole: Reduction | None = None
-    work = _MOST_REBUILDS * len(graph.weights) + _SPARE_ENTRIES
+    work = min(_MOST_REBUILDS * len(graph.weights) + _SPARE_ENTRIES, most_entries)
     n_fixed = n_lowered = n_components = 0
     evaluations = _EVALUATIONS_PER_VARIABLE * graph.n_variables + _SPARE_EVALUATIONS
     evaluations = min(evaluations, most_evaluations)
-    while graph.n_variables and work > 0:
-        fewest = 1 if len(graph.weights) <= _SMALL else int(_FAIR_SHARE * graph.n_variables) + 1
-        may_double = not whole or whole.scale < _LARGEST_SCALE
+    while graph.n_variables and work >= (n_entries := len(graph.weights)):
+        share = 0 if n_entries <= _SMALL else _FAIR_SHARE if whole else _FIRST_SHARE
+        fewest = int(share * graph.n_variables) + 1
+        takes_stars = n_entries <= _MOST_FOR_STARS and not (whole and whole.scale >= _LARGEST_SCALE)
         if step := merge_dominated(graph, nodes, fewest):
             n_fixed += int(np.count_nonzero(abs(nodes.fields) >= nodes.totals))
         elif not n_lowered and (lowered := lower_penalties(graph, nodes)):
             step, n_lowered = lowered
-        elif solved := solve_components(graph, nodes, fewest, evaluations):
+        elif solved := solve_components(graph, fewest, evaluations):
             step, n_components = solved[0], n_components + solved[1]
             n_fixed += graph.n_variables - len(step.kept)
             evaluations -= step.n_evaluations
-        elif not (may_double and (step := eliminate_stars(graph, nodes, fewest))):
+        elif not (takes_stars and (step := eliminate_stars(graph, nodes, fewest))):
             break
-        work -= len(graph.weights) + _ENTRIES_PER_CALL
+        work -= n_entries + _ENTRIES_PER_CALL
         whole, graph = whole.followed_by(step) if whole else step, step.graph
         nodes = NodeWeights.of(graph)
     return Reduced(whole, n_fixed, n_lowered, n_components)

@@ -1,5 +1,6 @@
 """Penalties are recognised however they are disguised, and a wrong guess does no harm."""
 
+import math
 from itertools import permutations
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, linear_sum_assignment, milp
 
 from hysysopt import QUBO, HySySOptimizer, Ising
+from hysysopt.core.search import Remaining
 from hysysopt.datasets import make_maxcut, make_qubo, make_tsp_qubo
 from hysysopt.presolve.analysis import analyse
 from hysysopt.presolve.reformulations import from_recovered
@@ -127,7 +129,7 @@ COUNTED = "n_one_hot", "n_counts", "n_equations", "n_inequalities", "n_slack_bit
 
 
 def recognised(problem):
-    analysis = analyse(problem, 10**9, keeps_all=True, recognises=True)
+    analysis = analyse(problem, Remaining(10**9, math.inf), keeps_all=True, recognises=True)
     return {key: n for key in COUNTED if (n := getattr(analysis.report, key))}, analysis.recovered
 
 

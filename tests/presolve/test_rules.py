@@ -1,5 +1,7 @@
 """Each rule keeps the optimum, and its postsolve gives a solution of the stated cost."""
 
+import math
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hysysopt import QUBO, HySySOptimizer, Ising, MaxCut
+from hysysopt.core.search import Remaining
 from hysysopt.forms.couplings import couple
 from hysysopt.presolve.analysis import analyse
 from hysysopt.presolve.components import solve_components
@@ -29,9 +32,9 @@ def first(outcome):
 RULES = {
     "dominance": lambda graph, nodes: merge_dominated(graph, nodes, 1),
     "star-triangle": lambda graph, nodes: eliminate_stars(graph, nodes, 1),
-    "components": lambda graph, nodes: first(solve_components(graph, nodes, 1, 40)),
+    "components": lambda graph, nodes: first(solve_components(graph, 1, 40)),
     "exclusions": lambda graph, nodes: first(lower_penalties(graph, nodes)),
-    "all": lambda graph, nodes: reduce(graph, nodes, 40).reduction,
+    "all": lambda graph, nodes: reduce(graph, nodes, 40, math.inf).reduction,
 }
 
 
@@ -83,7 +86,7 @@ def test_a_rule_keeps_the_optimum_and_postsolves_to_the_stated_cost(rule, weight
 @given(SEEDS, st.sampled_from(["qubo", "ising", "maxcut"]), st.sampled_from([*kinds.WEIGHTS]))
 def test_the_reduced_problem_has_the_value_of_the_users(seed, kind, weights):
     problem = kinds.random_problem(kind, weights, 12, seed, density=0.25)
-    reduced = analyse(problem, 100, keeps_all=False, recognises=False).reduced
+    reduced = analyse(problem, Remaining(100, math.inf), keeps_all=False, recognises=False).reduced
     if reduced:
         left = naive.all_solutions(reduced.problem.n_variables)
         costs = reduced.problem.evaluate(left)
@@ -148,7 +151,7 @@ def test_the_best_few_survive_where_the_rules_would_discard_them(seed):
 @given(SEEDS, st.sampled_from([*kinds.WEIGHTS]))
 def test_nothing_is_discarded_when_all_solutions_are_to_be_kept(seed, weights):
     problem = kinds.random_problem("qubo", weights, 10, seed, density=0.2)
-    analysis = analyse(problem, 10**6, keeps_all=True, recognises=True)
+    analysis = analyse(problem, Remaining(10**6, math.inf), keeps_all=True, recognises=True)
     assert analysis.reduced is None
     assert not analysis.lowered or analysis.lowered.problem.n_variables == 10
 
@@ -178,5 +181,5 @@ def test_a_users_crossover_sees_the_users_variables():
         lengths.add((len(a), problem.n_variables))
         return a
 
-    HySySOptimizer(crossover=crossover, max_evaluations=10**6, random_state=0).fit(problem)
+    HySySOptimizer(crossover=crossover, max_evaluations=10**8, random_state=0).fit(problem)
     assert lengths == {(60, 60)}

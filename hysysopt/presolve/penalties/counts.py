@@ -68,7 +68,7 @@ class _Workspace(NamedTuple):
     n_joined: NDArray[int64]
     """(n_variables + 1,): to how many of those members a node is joined, or `_MEMBER`."""
     heavy_left: NDArray[Any]
-    """(n_variables + 1,): the sum of a node's heavy penalties after its last group was subtracted."""
+    """(n_variables + 1,): the sum of the heavy penalties that a node's groups have left."""
     is_grouped: NDArray[np.bool_]
     indptr: NDArray[int64]
     members: NDArray[int64]
@@ -84,7 +84,11 @@ def find_cliques(graph: Couplings, nodes: NodeWeights) -> Cliques | None:
     """
     signs = np.append(np.where(nodes.fields < 0, -1, 1), 0)
     order = np.argsort(-nodes.largest, kind="stable")
-    rows = graph.matrix()[order[:_PATIENCE]].tocoo()
+    heaviest = order[:_PATIENCE]
+    # A group adds a field of about the size of its edges, unless its count is near half of it.
+    if 2 * abs(nodes.fields[heaviest]).sum() < _SHARE_OF_TOTAL * nodes.totals[heaviest].sum():
+        return None
+    rows = graph.matrix()[heaviest].tocoo()
     sample = -rows.data * signs[order[rows.row]] * signs[rows.col]
     levels, counts = np.unique(sample[sample > 0].astype(np.float32), return_counts=True)
     if not len(levels):
