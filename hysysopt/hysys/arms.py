@@ -65,7 +65,7 @@ class Arms:
         if analysis.lowered:
             arms.append(Arm(self._builder(lambda: analysis.lowered, annealing, self.device)))
         arms.append(Arm(self._builder(lambda: reduced, annealing, self.device)))
-        nodes = analysis.nodes or NodeWeights.of(problem.couplings)
+        nodes = analysis.nodes or NodeWeights(problem.couplings)
         if nodes.is_spin_glass:
             return arms
         easiest = reduced or analysis.lowered

@@ -44,9 +44,9 @@ def analyse(
     penalties are looked for too.
     """
     graph, most = problem.couplings, int(_SHARE_OF_BUDGET * remaining.evaluations)
-    nodes, n = NodeWeights.of(graph), problem.n_variables
+    nodes, n = NodeWeights(graph), problem.n_variables
     largest = _LARGEST_REAL_TOTAL if graph.weights.dtype.kind == "f" else _LARGEST_TOTAL
-    if nodes.totals.sum(dtype=float) + abs(nodes.fields).sum(dtype=float) > largest:
+    if nodes.total > largest:
         return Analysis(PresolveReport(n), nodes=nodes)
     most_entries = _SHARE_OF_TIME * remaining.seconds / _ENTRY_SECONDS
     recognises = recognises and len(graph.weights) <= most_entries
@@ -73,7 +73,7 @@ def analyse(
 
 
 def _sums_are_accurate(problem: QuadraticProblem, nodes: NodeWeights) -> bool:
-    if nodes.totals.dtype.kind != "f":
+    if problem.couplings.weights.dtype.kind != "f":
         return True
     return (nodes.totals + abs(nodes.fields)).max() / _WIDEST_RANGE <= problem._smallest_term()
 

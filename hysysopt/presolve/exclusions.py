@@ -25,7 +25,7 @@ _ROUNDING = 2.0**-44
 
 def lower_penalties(graph: Couplings, nodes: NodeWeights) -> tuple[Reduction, int] | None:
     """Return the graph with lowered penalties and their number, or None if there are none."""
-    if not nodes.fields.any():
+    if not nodes.has_fields:
         return None
     n, gains = graph.n_variables, np.maximum(nodes.totals - abs(nodes.fields), 0)
     is_real = gains.dtype.kind == "f"

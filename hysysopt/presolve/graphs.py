@@ -1,5 +1,6 @@
 """Operations on a Couplings graph that the rules share. None of them changes its arguments."""
 
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,62 +11,90 @@ from numpy.typing import NDArray
 from hysysopt.device.compiling import Kernel
 from hysysopt.forms.couplings import Couplings
 
-# A sum of equal reals may fall short of their product by rounding.
-_NEARLY = 1 - 1e-9
+_RUN_LENGTH = 4096
 
 
-class NodeWeights(NamedTuple):
+class NodeWeights:
     """A summary of each variable's edges, from which most rules can tell that they do not apply.
 
-    All arrays are (n_variables,). Only ``fields`` includes the edge to the ghost spin.
+    All arrays are (n_variables,), and only ``fields`` includes the edge to the ghost spin. Each is
+    computed when it is first read, since a spin glass needs hardly any.
     """
 
-    fields: NDArray[Any]
-    """The weight of the edge to the ghost spin, or 0."""
-    totals: NDArray[Any]
-    """The sum of the absolute weights."""
-    largest: NDArray[Any]
-    """The largest absolute weight, or 0."""
-    degrees: NDArray[np.int64]
-    is_spin_glass: bool
-    """Whether there is no field and all edges weigh the same, so that none can be a penalty."""
+    def __init__(self, graph: Couplings) -> None:
+        self._graph, self._ghosts_edges = graph, slice(graph.indptr[-2], graph.indptr[-1])
+        self.has_fields = bool(graph.indptr[-2] < graph.indptr[-1])
 
-    @classmethod
-    def of(cls, graph: Couplings) -> Self:
-        """Summarise a graph in one pass over its edges."""
-        fields, totals, largest = np.zeros((3, graph.n_variables), graph.weights.dtype)
-        degrees = np.zeros(graph.n_variables, np.int64)
-        is_spin_glass = _summarise(graph, fields, totals, largest, degrees)
-        return cls(fields, totals, largest, degrees, is_spin_glass)
+    @cached_property
+    def is_spin_glass(self) -> bool:
+        """Whether there is no field and all edges weigh the same, so that none is a penalty."""
+        return not self.has_fields and _weigh_the_same(self._graph.weights)
+
+    @cached_property
+    def fields(self) -> NDArray[Any]:
+        """The weight of the edge to the ghost spin, or 0."""
+        graph, edges = self._graph, self._ghosts_edges
+        fields = np.zeros(graph.n_variables, graph.weights.dtype)
+        fields[graph.neighbours[edges]] = graph.weights[edges]
+        return fields
+
+    @cached_property
+    def degrees(self) -> NDArray[np.int32]:
+        degrees = np.diff(self._graph.indptr[:-1]).view(np.int32)
+        degrees[self._graph.neighbours[self._ghosts_edges]] -= 1
+        return degrees
+
+    @property
+    def totals(self) -> NDArray[Any]:
+        """The sum of the absolute weights."""
+        return self._sums[0]
+
+    @property
+    def largest(self) -> NDArray[Any]:
+        """The largest absolute weight, or 0."""
+        return self._sums[1]
+
+    @cached_property
+    def total(self) -> float:
+        """The sum of all ``totals`` and of the absolute ``fields``."""
+        weights = self._graph.weights
+        if self.is_spin_glass:
+            return len(weights) * float(np.abs(weights[:1]).sum())
+        return float(self.totals.sum(dtype=float) + abs(self.fields).sum(dtype=float))
+
+    @cached_property
+    def _sums(self) -> NDArray[Any]:
+        sums = np.zeros((2, self._graph.n_variables), self._graph.weights.dtype)
+        _summarise(self._graph, self.degrees, *sums)
+        return sums
+
+
+@Kernel
+def _weigh_the_same(weights: NDArray[Any]) -> bool:
+    """Return whether all these have one absolute value."""
+    # The inner loop has no branch, so that it can be vectorised.
+    for first in range(0, weights.size, _RUN_LENGTH):
+        size, differs = abs(weights[0]), False
+        for entry in range(first, min(first + _RUN_LENGTH, weights.size)):
+            differs |= abs(weights[uint64(entry)]) != size
+        if differs:
+            return False
+    return True
 
 
 @Kernel
 def _summarise(
-    graph: Couplings,
-    fields: NDArray[Any],
-    totals: NDArray[Any],
-    largest: NDArray[Any],
-    degrees: NDArray[np.int64],
-) -> bool:
-    """Write the arrays of `NodeWeights`, which must be 0 on entry, and return its flag."""
-    is_spin_glass = True
-    for node in range(fields.size):
-        first, end = np.int64(graph.indptr[node]), np.int64(graph.indptr[node + 1])
-        if first < end and graph.neighbours[end - 1] == fields.size:
-            end, is_spin_glass = end - 1, False
-            fields[node] = graph.weights[end]
+    graph: Couplings, degrees: NDArray[np.int32], totals: NDArray[Any], largest: NDArray[Any]
+) -> None:
+    """Write these two arrays of `NodeWeights`, which must be 0 on entry."""
+    for node in range(degrees.size):
         # Two halves side by side let the processor overlap the additions of reals.
-        half = (end - first) >> 1
-        total = most = abs(graph.weights[end - 1]) if (end - first) & 1 else totals[node]
+        first, half = np.int64(graph.indptr[node]), degrees[node] >> 1
+        total = most = abs(graph.weights[first + 2 * half]) if degrees[node] & 1 else totals[node]
         for edge in range(first, first + half):
             one, other = abs(graph.weights[uint64(edge)]), abs(graph.weights[uint64(edge + half)])
             total, most = total + (one + other), max(most, max(one, other))
-        totals[node], largest[node], degrees[node] = total, most, end - first
-        if is_spin_glass and first < end:
-            is_spin_glass = most == abs(graph.weights[0]) and total >= _NEARLY * most * (
-                end - first
-            )
-    return is_spin_glass
+        totals[node], largest[node] = total, most
 
 
 class Edges(NamedTuple):

@@ -60,9 +60,9 @@ def reduce(
             step, n_components = solved[0], n_components + solved[1]
             n_fixed += graph.n_variables - len(step.kept)
             evaluations -= step.n_evaluations
-        elif not (takes_stars and (step := eliminate_stars(graph, nodes, fewest))):
+        elif not (takes_stars and (step := eliminate_stars(graph, fewest))):
             break
         work -= n_entries + _ENTRIES_PER_CALL
         whole, graph = whole.followed_by(step) if whole else step, step.graph
-        nodes = NodeWeights.of(graph)
+        nodes = NodeWeights(graph)
     return Reduced(whole, n_fixed, n_lowered, n_components)

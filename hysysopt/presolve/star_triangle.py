@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
-from hysysopt.presolve.graphs import Edges, NodeWeights
+from hysysopt.presolve.graphs import Edges
 from hysysopt.presolve.reduction import Reduction, Stack
 
 # Integer weights are doubled only while their sum stays below this, and far from overflow.
 _LARGEST_TOTAL = 2.0**59
 
 
-def eliminate_stars(graph: Couplings, nodes: NodeWeights, fewest: int) -> Reduction | None:
+def eliminate_stars(graph: Couplings, fewest: int) -> Reduction | None:
     """Eliminate variables with three edges, or return None if fewer than ``fewest`` can be."""
-    n, is_star = graph.n_variables, nodes.degrees + (nodes.fields != 0) == 3
+    n, is_star = graph.n_variables, np.diff(graph.indptr[:-1]) == 3
     if np.count_nonzero(is_star) < fewest:
         return None
     centres = _independent(graph, np.flatnonzero(is_star))

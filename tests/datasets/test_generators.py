@@ -34,6 +34,7 @@ PINNED = [
     ("khuri_maxcut", 60, {"shuffle": True}, "d9b7c66f9fd7eaf1"),
     ("khuri_maxcut", 20, {"density": 0.9}, "79fe1301ba09e10e"),
     ("qubo", 60, {}, "d457ca5106d90b41"),
+    ("tsp_qubo", 6, {}, "8089185a30974de9"),
     ("subset_sum", 60, {}, "659aae57463bd771"),
     ("knapsack", 60, {}, "79c9e6646daed1d4"),
     ("knapsack", 60, {"correlation": "weak"}, "fbdd4656aa714ebb"),
@@ -97,6 +98,22 @@ def test_a_planted_cut_is_frustrated_and_found_but_not_passed():
     weights = [weight for *_, weight in problem.to_networkx().edges(data="weight")]
     assert problem.best_known < 0.9 * sum(weight for weight in weights if weight > 0)
     assert HySySOptimizer(random_state=0).fit(problem).best_.value == problem.best_known
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tour_qubo_is_its_length_plus_the_squared_penalties(seed):
+    points = np.random.RandomState(np.random.MT19937(seed)).randint(0, 1001, (4, 2), np.int64)
+    distances = np.linalg.norm(points[:, None] - points, axis=2).round()
+    problem, every = make("tsp_qubo", 4, random_state=seed), naive.all_solutions(16)
+    visits = every.reshape(-1, 4, 4)
+    lengths = np.einsum("kat,ab,kbt->k", visits, distances, np.roll(visits, -1, axis=2))
+    misses = sum(((visits.sum(axis=axis) - 1) ** 2).sum(axis=1) for axis in (1, 2))
+    values = problem.evaluate(every)
+    assert (values == lengths + (distances.max() + 1) * misses).all()
+    assert not misses[values == values.min()].any()
+    assert problem.labels[:2] == ((0, 0), (0, 1))
+    weak = make("tsp_qubo", 4, penalty=2.5, random_state=seed)
+    assert (weak.evaluate(every) == lengths + 2.5 * misses).all()
 
 
 def test_each_family_has_its_shape():

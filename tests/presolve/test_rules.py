@@ -31,7 +31,7 @@ def first(outcome):
 
 RULES = {
     "dominance": lambda graph, nodes: merge_dominated(graph, nodes, 1),
-    "star-triangle": lambda graph, nodes: eliminate_stars(graph, nodes, 1),
+    "star-triangle": lambda graph, nodes: eliminate_stars(graph, 1),
     "components": lambda graph, nodes: first(solve_components(graph, 1, 40)),
     "exclusions": lambda graph, nodes: first(lower_penalties(graph, nodes)),
     "all": lambda graph, nodes: reduce(graph, nodes, 40, math.inf).reduction,
@@ -75,7 +75,7 @@ def test_a_rule_keeps_the_optimum_and_postsolves_to_the_stated_cost(rule, weight
     n_applied = 0
     for seed in range(120):
         graph = random_graph(np.random.default_rng(seed), weights)
-        if reduction := RULES[rule](graph, NodeWeights.of(graph)):
+        if reduction := RULES[rule](graph, NodeWeights(graph)):
             is_exact, n_applied = check(graph, reduction), n_applied + 1
             # Only the repair of a broken exclusion can do better than stated.
             assert is_exact or rule in ("exclusions", "all")

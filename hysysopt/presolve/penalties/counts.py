@@ -76,17 +76,19 @@ class _Workspace(NamedTuple):
     """These three get the cliques, as in `Cliques`."""
 
 
-def find_cliques(graph: Couplings, nodes: NodeWeights) -> Cliques | None:
+def find_cliques(graph: Couplings, nodes: NodeWeights, fields: NDArray[Any]) -> Cliques | None:
     """Return the cliques that stand out from the other edges, or None if there are none.
+
+    ``fields`` are those before any square was subtracted, which show what value a penalty is for.
 
     Where the objective has no terms within a group, all its edges are equal, and it stands out even
     among heavier ones. So one attempt looks only at the commonest penalty, and one at all edges.
     """
-    signs = np.append(np.where(nodes.fields < 0, -1, 1), 0)
+    signs = np.append(np.where(fields < 0, -1, 1), 0)
     order = np.argsort(-nodes.largest, kind="stable")
     heaviest = order[:_PATIENCE]
     # A group adds a field of about the size of its edges, unless its count is near half of it.
-    if 2 * abs(nodes.fields[heaviest]).sum() < _SHARE_OF_TOTAL * nodes.totals[heaviest].sum():
+    if 2 * abs(fields[heaviest]).sum() < _SHARE_OF_TOTAL * nodes.totals[heaviest].sum():
         return None
     rows = graph.matrix()[heaviest].tocoo()
     sample = -rows.data * signs[order[rows.row]] * signs[rows.col]

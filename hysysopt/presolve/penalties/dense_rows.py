@@ -74,7 +74,7 @@ def _factor(matrix: sp.csr_array, pivot: int, degree: int) -> NDArray[np.float64
     neighbours, weights = matrix.indices[entries], matrix.data[entries]
     order = np.argsort(-abs(weights), kind="stable")[:_TESTED_VARIABLES]
     tested, scale = neighbours[order], -1 / abs(float(weights[order[0]]))
-    block, products = scale * matrix[tested][:, tested].toarray(), scale * weights[order]
+    block, products = scale * _block(matrix, tested), scale * weights[order]
     if np.count_nonzero(block) < (1 - _MOST_MISSING) * len(tested) * (len(tested) - 1):
         return None
     outer = np.outer(products, products) * (1 - np.eye(len(tested)))
@@ -100,6 +100,15 @@ def _factor(matrix: sp.csr_array, pivot: int, degree: int) -> NDArray[np.float64
         common = factor @ fitted / max(factor[fitted != 0] @ factor[fitted != 0], 1e-300)
         factor = fitted / np.sqrt(max(common, 1e-300))
     return factor
+
+
+def _block(matrix: sp.csr_array, nodes: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Return the edges among a few nodes, by bisection. SciPy would read their whole rows."""
+    block = np.empty((len(nodes), len(nodes)))
+    for row, first, end in zip(block, matrix.indptr[nodes], matrix.indptr[nodes + 1], strict=True):
+        entries = first + matrix.indices[first : end - 1].searchsorted(nodes)
+        row[:] = matrix.data[entries] * (matrix.indices[entries] == nodes)
+    return block
 
 
 def _unit(sizes: NDArray[np.float64]) -> float | None:

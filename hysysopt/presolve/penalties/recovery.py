@@ -60,7 +60,7 @@ def recover(
     graph: Couplings, nodes: NodeWeights, most_evaluations: int
 ) -> tuple[Recovered | None, int]:
     """Return the constrained problem that a graph seems to encode, and the evaluations used."""
-    if not nodes.fields.any() and nodes.degrees.max() < _SPARSE_DEGREE:
+    if not nodes.has_fields and nodes.degrees.max() < _SPARSE_DEGREE:
         return None, 0
     finder = _Finder(graph, nodes, most_evaluations)
     found = [squares] if (squares := find_slack_rows(graph, nodes)) else []
@@ -93,11 +93,11 @@ class _Finder:
         """Return the heaviest squares in what is left of the graph."""
         if not self._can_descend:
             return None
-        nodes = self._nodes if rest is self._graph else NodeWeights.of(rest)
+        nodes = self._nodes if rest is self._graph else NodeWeights(rest)
         first = find_blocks(rest, nodes, most=1)
         # Cliques are far quicker to find than blocks, if they can stand for those.
         if not first or _are_counts(first):
-            cliques = find_cliques(rest, nodes._replace(fields=self._nodes.fields))
+            cliques = find_cliques(rest, nodes, self._nodes.fields)
             fewest = first.matrix.nnz if first else 0
             if cliques and np.diff(cliques.matrix.indptr).max() >= fewest:
                 return as_counts(cliques, self._local_minima())
@@ -158,7 +158,7 @@ def _slack_bits(rest: Couplings, squares: Squares) -> sp.csr_array:
 
     Their sums must leave no gaps, so that the row can become an inequality.
     """
-    nodes, entries = NodeWeights.of(rest), squares.matrix.tocoo()
+    nodes, entries = NodeWeights(rest), squares.matrix.tocoo()
     rows, columns, sizes = entries.row, entries.col, abs(entries.data)
     noise = 0
     if rest.weights.dtype.kind == "f":

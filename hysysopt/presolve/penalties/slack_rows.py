@@ -71,7 +71,7 @@ def _are_new(
 def _find_doubles(
     graph: Couplings,
     totals: NDArray[np.float64],
-    degrees: NDArray[np.int64],
+    degrees: NDArray[np.int32],
     firsts: NDArray[np.intp],
     entries: NDArray[np.int64],
 ) -> None:
