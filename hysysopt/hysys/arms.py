@@ -32,7 +32,7 @@ _RECOVERED_PATIENCE = 0.4
 _BIAS = 1 / 4
 # Temperatures are measured only with a budget of this many probes, and used only if they are this
 # many times lower than the guess.
-_BUDGET_PER_PROBE, _LEAST_COOLING = 8, 2.0
+_BUDGET_PER_PROBE, _LEAST_COOLING = 4, 2.0
 
 
 @dataclass(frozen=True)
