@@ -4,7 +4,7 @@ An *anneal* is one pass from hot to cold through a table of temperatures. A posi
 is called a *column*, as in the paper's mesh. The anneal ends with a *quench* at temperature 0, and
 the steps before the quench are called *warm*.
 
-Length is counted in *steps*: whole sweeps for the Couplings form, single trials for the Moves form.
+Length is counted in *steps*: sweeps, single trials or moves of tabu search, as each engine says.
 """
 
 import math

@@ -32,7 +32,7 @@ class Couplings(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sp.csr_array) -> Self:
-        """Return the graph of a symmetric matrix without zeros, whose indices are sorted first."""
+        """Return the graph of a symmetric matrix without zeros. Sort its indices in place."""
         matrix.sort_indices()
         return cls(matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data)
 

@@ -11,7 +11,7 @@ from hysysopt.core.search import Proof, Remaining, Search
 from hysysopt.device.cpu import Device
 from hysysopt.engines.couplings.probing import probe, probe_evaluations
 from hysysopt.engines.temperatures import temperatures_for
-from hysysopt.exact.choice import presolve
+from hysysopt.exact import choice
 from hysysopt.hysys.assembly import assemble
 from hysysopt.hysys.portfolio import Arm, Portfolio
 from hysysopt.hysys.reformulated import ReformulatedSearch
@@ -25,7 +25,7 @@ from hysysopt.problems.quadratic import QuadraticProblem
 _MOST_FOR_TABU = 8192
 # The search under constraints starts slowly, and usually wins in the end.
 _LEAST_RECOVERED_SHARE = 1 / 2
-# Its own patience is many times as long as that of the other arms, and is cut by this factor.
+# That search's patience is much longer than the others', so it is multiplied by this.
 _RECOVERED_PATIENCE = 0.4
 # Fields that are this share of the other weights are a sign of penalties. Without such a sign,
 # annealing at the guessed temperatures is usually the best choice.
@@ -130,5 +130,5 @@ def exact_search(
     if not (reduced := analysis.reduced):
         return None
     left = Remaining(remaining.evaluations - analysis.n_evaluations, remaining.seconds)
-    search = presolve(reduced.problem, 1, left, Proof(), host, rng).search
+    search = choice.presolve(reduced.problem, 1, left, Proof(), host, rng).search
     return ReformulatedSearch(problem, reduced, search, n_best=1) if search else None

@@ -4,8 +4,8 @@ Each search is an *arm*. A *turn* is one anneal, so that no work is left half do
 by stride scheduling (Waldspurger and Weihl, 1995): the next goes to the arm whose effort so far,
 divided by its share, is least.
 
-*Effort* is whatever the run is short of: seconds under a time limit, and otherwise evaluations. So
-without a time limit no choice depends on the clock.
+*Effort* is whatever the run is short of: seconds under a time limit, evaluations under a budget,
+and otherwise the share of an arm's patience. Only with a time limit does the clock matter.
 """
 
 import math
@@ -18,11 +18,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hysysopt.core.limits import Limits
-from hysysopt.core.problem import Problem
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Candidate, Remaining, Search, SearchState, Step
 from hysysopt.core.solution_pool import rank
 from hysysopt.device.clock import Clock
+from hysysopt.problems.bits import BitProblem
 
 LEAST_SHARE = 1 / 24
 """The share of an arm that is behind. The leader, which has found the best solution, has 1."""
@@ -30,6 +30,8 @@ LEAST_SHARE = 1 / 24
 _PROMISING_SHARE = 1 / 2
 # A turn is useless without this many evaluations for each variable, or without this much time.
 _FEWEST_SWEEPS, _FEWEST_SECONDS = 512, 2e-3
+# Building an arm takes about as long as this many full evaluations, and cannot be cut short.
+_LOADS_TO_BUILD = 20
 
 _NO_RANK = math.inf, math.inf
 
@@ -57,15 +59,15 @@ class Arm:
     effort: float = 0.0
     virtual_time: float = 0.0
     """The sum over its turns of the effort divided by the share that it then had."""
-    gains: list[tuple[float, tuple[float, float]]] = field(default_factory=list)
+    improvements: list[tuple[float, tuple[float, float]]] = field(default_factory=list)
     """The effort and the rank at each improvement of the arm's own best solution."""
     n_without_gain: int = 0
     """Its evaluations since the run's best solution last improved."""
 
     def best(self, effort: float = math.inf) -> tuple[float, float]:
         """Return the best rank that it had reached with this effort."""
-        count = bisect_right(self.gains, effort, key=lambda gain: gain[0])
-        return self.gains[count - 1][1] if count else _NO_RANK
+        count = bisect_right(self.improvements, effort, key=lambda each: each[0])
+        return self.improvements[count - 1][1] if count else _NO_RANK
 
 
 @dataclass
@@ -82,7 +84,7 @@ class Portfolio(Search):
     """The `Search` that shares the run's limits among its arms."""
 
     def __init__(
-        self, problem: Problem, arms: Sequence[Arm], limits: Limits, device: str, clock: Clock
+        self, problem: BitProblem, arms: Sequence[Arm], limits: Limits, device: str, clock: Clock
     ) -> None:
         """The first arm is built at once."""
         self._problem, self._arms, self._clock, self.device = problem, list(arms), clock, device
@@ -148,12 +150,15 @@ class Portfolio(Search):
 
     def _leader(self) -> Arm:
         """Return the arm with the best solution and, among those, the one that needed least."""
-        return min(self._arms, key=lambda arm: arm.gains[-1][::-1] if arm.gains else (_NO_RANK, 0))
+        return min(
+            self._arms,
+            key=lambda arm: arm.improvements[-1][::-1] if arm.improvements else (_NO_RANK, 0),
+        )
 
     def _share_of(self, arm: Arm) -> float:
         leader = self._leader()
-        if arm is leader or not arm.gains:
-            return arm.least_share if arm.is_long_shot and not arm.gains else 1.0
+        if arm is leader or not arm.improvements:
+            return arm.least_share if arm.is_long_shot and not arm.improvements else 1.0
         return _PROMISING_SHARE if arm.best() < leader.best(arm.effort) else arm.least_share
 
     def _is_ready(self, arm: Arm) -> bool:
@@ -178,7 +183,8 @@ class Portfolio(Search):
         arm = min(filter(self._is_ready, self._arms), key=lambda each: each.virtual_time)
         own = self._portion(arm, remaining)
         is_short = own.evaluations < _FEWEST_SWEEPS * self._problem.n_variables
-        if is_short or own.seconds < _FEWEST_SECONDS:
+        to_build = 0.0 if arm.search else _LOADS_TO_BUILD * self._problem.moves.load_seconds
+        if is_short or own.seconds < _FEWEST_SECONDS + to_build:
             arm, own = self._leader(), remaining
         others_seconds = remaining.seconds - own.seconds if own.seconds < math.inf else 0.0
         return _Turn(arm, self._share_of(arm), own.evaluations, others_seconds)
@@ -215,7 +221,7 @@ class Portfolio(Search):
         self._n_without_gain += step.n_evaluations
         best = min((rank(each, self._problem.sense) for each in self._found), default=_NO_RANK)
         if best < arm.best():
-            arm.gains.append((arm.effort, best))
+            arm.improvements.append((arm.effort, best))
         arm.virtual_time += effort / turn.share
         if not step.n_reserved:
             self._turn = None

@@ -9,16 +9,19 @@ from hysysopt.core.search import Remaining
 from hysysopt.presolve.exclusions import lower_penalties
 from hysysopt.presolve.graphs import NodeWeights
 from hysysopt.presolve.penalties.recovery import Recovered, recover
-from hysysopt.presolve.reducing import Reduced, reduce
+from hysysopt.presolve.penalties.squares import are_counts
+from hysysopt.presolve.reducing import Outcome, reduce
 from hysysopt.presolve.reformulations import Reformulation, from_reduction
 from hysysopt.problems.quadratic import QuadraticProblem
 
 # Presolve may use this share of a budget of evaluations. The rules, and the recognition of
 # penalties, may each take this share of a time limit, at an estimated time for each entry.
 _SHARE_OF_BUDGET, _SHARE_OF_TIME, _ENTRY_SECONDS = 0.1, 0.4, 2e-7
-# The rules add weights up. Integers must leave room for that, and reals must not be so far apart
-# that a sum would lose the smallest term.
-_LARGEST_TOTAL, _LARGEST_REAL_TOTAL, _WIDEST_RANGE = 2.0**58, 1e290, 2.0**40
+# The rules add weights up, and must have room for that.
+_LARGEST_TOTAL, _LARGEST_REAL_TOTAL = 2.0**58, 1e290
+# A sum of reals must keep some digits of the smallest term, and most digits of all but the smallest
+# hundredth. These are the quantiles, and by what factor a variable's weights may exceed each.
+_QUANTILES, _WIDEST_RANGES = (0.0, 0.01), (2.0**40, 2.0**24)
 
 
 class Analysis(NamedTuple):
@@ -50,22 +53,24 @@ def analyse(
         return Analysis(PresolveReport(n), nodes=nodes)
     most_entries = _SHARE_OF_TIME * remaining.seconds / _ENTRY_SECONDS
     recognises = recognises and len(graph.weights) <= most_entries
-    reduced = Reduced(None) if keeps_all else reduce(graph, nodes, most, most_entries)
+    outcome = Outcome() if keeps_all else reduce(graph, nodes, most, most_entries)
+    n_enumerated = outcome.reduction.n_evaluations if outcome.reduction else 0
     lowered, n_lowered = None, 0
-    if keeps_all or (reduced.reduction and not _sums_are_accurate(problem, nodes)):
-        reduced = Reduced(None)
+    # The accuracy is checked last, because that takes longer than finding that no rule applies.
+    if keeps_all or (outcome.reduction and not _sums_are_accurate(problem, nodes)):
+        outcome = Outcome()
         if recognises and (found := lower_penalties(graph, nodes)):
             lowered, n_lowered = from_reduction(problem, found[0]), found[1]
-    reduction, recovered, n_descending = reduced.reduction, None, 0
-    n_left, n_enumerated = (len(reduction.kept), reduction.n_evaluations) if reduction else (n, 0)
+    reduction, recovered, n_descending = outcome.reduction, None, 0
+    n_left = len(reduction.kept) if reduction else n
     if recognises and n_left and not nodes.is_spin_glass:
         recovered, n_descending = recover(graph, nodes, most - n_enumerated)
     report = PresolveReport(
         n,
-        n_fixed=reduced.n_fixed,
-        n_eliminated=n - n_left - reduced.n_fixed,
-        n_components=reduced.n_components,
-        n_exclusions=reduced.n_lowered + n_lowered,
+        n_fixed=outcome.n_fixed,
+        n_eliminated=n - n_left - outcome.n_fixed,
+        n_components=outcome.n_components,
+        n_exclusions=outcome.n_lowered + n_lowered,
         **(_constraints_in(recovered) if recovered else {}),
     )
     smaller = from_reduction(problem, reduction) if reduction else None
@@ -75,13 +80,14 @@ def analyse(
 def _sums_are_accurate(problem: QuadraticProblem, nodes: NodeWeights) -> bool:
     if problem.couplings.weights.dtype.kind != "f":
         return True
-    return (nodes.totals + abs(nodes.fields)).max() / _WIDEST_RANGE <= problem._smallest_term()
+    largest = (nodes.totals + abs(nodes.fields)).max()
+    return bool((largest / np.array(_WIDEST_RANGES) <= problem._small_terms(_QUANTILES)).all())
 
 
 def _constraints_in(recovered: Recovered) -> dict[str, int]:
     """Return the fields of `PresolveReport` that count the constraints of each kind."""
     matrix, is_equation = recovered.matrix, recovered.lower == recovered.upper
-    is_count = is_equation & (abs(matrix).sum(axis=1) == np.diff(matrix.indptr))
+    is_count = is_equation & are_counts(matrix)
     is_one_hot = is_count & (recovered.lower - matrix.minimum(0).sum(axis=1) == 1)
     return {
         "n_one_hot": int(is_one_hot.sum()),

@@ -25,7 +25,7 @@ def solve_components(
     Return None if they have fewer than ``fewest`` variables in all.
     """
     n = graph.n_variables
-    for step in min(n // _N_SAMPLED + 1, fewest), 1:
+    for step in sorted({min(n // _N_SAMPLED + 1, fewest), 1}, reverse=True):
         labels = np.full(n, _UNSEEN, np.int32)
         _label(graph, step, labels, np.empty(_MOST_ENUMERATED, np.int64))
         # A sample that shows half as many as are needed may well have been unlucky.
@@ -96,6 +96,7 @@ def _enumerate(
     """
     for k in range(bounds.size - 1):
         own = members[bounds[k] : bounds[k + 1]]
+        # The fields are still 0, and give that in the type of the weights.
         cost = least = fields[own[0]]
         for node in own:
             for edge in range(graph.indptr[node], graph.indptr[node + 1]):

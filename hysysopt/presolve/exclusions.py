@@ -6,7 +6,7 @@ variables are. Two variables *exclude* each other if the penalty for both being 
 the smaller gain: that variable can then give way at no loss.
 
 A penalty of exactly that gain still keeps the optimum. It also makes it free to exchange one of the
-two for the other by single flips, where a larger penalty is a wall. Postsolve repairs the ties.
+two for the other by single flips, where a larger penalty is a barrier. Postsolve repairs ties.
 """
 
 from typing import Any
@@ -16,11 +16,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
-from hysysopt.presolve.graphs import Edges, NodeWeights, with_ghost
+from hysysopt.presolve.graphs import ROUNDING, Edges, NodeWeights, with_ghost
 from hysysopt.presolve.reduction import Reduction, Stack
 
-# Sums of real weights that differ by this share of their size may differ by rounding alone.
-_ROUNDING = 2.0**-44
+# Real gains that differ by at most this share of their size may be made equal.
+_EQUAL = 1e-11
 
 
 def lower_penalties(graph: Couplings, nodes: NodeWeights) -> tuple[Reduction, int] | None:
@@ -29,11 +29,11 @@ def lower_penalties(graph: Couplings, nodes: NodeWeights) -> tuple[Reduction, in
         return None
     n, gains = graph.n_variables, np.maximum(nodes.totals - abs(nodes.fields), 0)
     is_real = gains.dtype.kind == "f"
-    error = _ROUNDING * nodes.totals.max() if is_real else 0
+    error = ROUNDING * nodes.totals.max() if is_real else 0
     # An edge of weight -w is a penalty of 2 w for both ends being active.
     if not (2 * nodes.largest > gains + (error if is_real else gains & 1))[nodes.fields != 0].any():
         return None
-    if is_real and np.ptp(gains) <= error:
+    if is_real and np.ptp(gains) <= min(error, _EQUAL * gains.max()):
         # Equal gains give equal weights, for which the fastest kernel needs them exactly equal.
         gains[:] = np.median(gains)
     inactive = with_ghost(nodes.fields < 0)
@@ -48,7 +48,7 @@ def lower_penalties(graph: Couplings, nodes: NodeWeights) -> tuple[Reduction, in
     lowered = pairs._replace(weights=np.where(is_lowered, -enough, pairs.weights))
     fields = _fields(lowered, gains, nodes, pairs.where(is_lowered))
     easier = lowered.joined(Edges(np.arange(n), np.full(n, n), fields)).switched(inactive)
-    ends = yielding[is_lowered], (pairs.heads ^ pairs.tails ^ yielding)[is_lowered]
+    ends = yielding[is_lowered], np.where(head_yields, pairs.tails, pairs.heads)[is_lowered]
     yields_to = sp.csr_array((np.ones(len(ends[0]), bool), ends), (n + 1, n + 1))
 
     def complete(x: Stack) -> None:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from hysysopt.device.compiling import Kernel
 from hysysopt.forms.couplings import Couplings
 
+ROUNDING = 1e-13
+"""Sums of real weights that differ by this share of their size may differ by rounding alone."""
 _RUN_LENGTH = 4096
 
 
@@ -90,6 +92,7 @@ def _summarise(
     for node in range(degrees.size):
         # Two halves side by side let the processor overlap the additions of reals.
         first, half = np.int64(graph.indptr[node]), degrees[node] >> 1
+        # ``totals[node]`` is still 0, and gives that in the type of the weights.
         total = most = abs(graph.weights[first + 2 * half]) if degrees[node] & 1 else totals[node]
         for edge in range(first, first + half):
             one, other = abs(graph.weights[uint64(edge)]), abs(graph.weights[uint64(edge + half)])

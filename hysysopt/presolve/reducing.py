@@ -9,7 +9,7 @@ from hysysopt.presolve.components import solve_components
 from hysysopt.presolve.dominance import merge_dominated
 from hysysopt.presolve.exclusions import lower_penalties
 from hysysopt.presolve.graphs import NodeWeights
-from hysysopt.presolve.reduction import Reduction
+from hysysopt.presolve.reduction import Chain, Reduction
 from hysysopt.presolve.star_triangle import eliminate_stars
 
 # Each rule that applies builds the whole graph anew. Together they may build this many times the
@@ -17,7 +17,7 @@ from hysysopt.presolve.star_triangle import eliminate_stars
 _MOST_REBUILDS, _SPARE_ENTRIES, _ENTRIES_PER_CALL = 8, 1 << 19, 1 << 12
 # A graph with more entries than this is rebuilt only to remove a fair share of its variables. The
 # first time asks for more, since a reduced graph also costs a postsolve for each solution.
-_SMALL, _FIRST_SHARE, _FAIR_SHARE = 1 << 14, 1 / 10, 1 / 32
+_SMALL, _FIRST_SHARE, _FAIR_SHARE = 1 << 13, 1 / 10, 1 / 32
 # With more entries than this, the star-triangle rule takes longer than a GPU's first good answer.
 _MOST_FOR_STARS = 1 << 20
 # Enumerating components may take this many evaluations for each variable, and a fixed number more.
@@ -26,10 +26,10 @@ _EVALUATIONS_PER_VARIABLE, _SPARE_EVALUATIONS = 64, 1 << 20
 _LARGEST_SCALE = 1 << 10
 
 
-class Reduced(NamedTuple):
-    """The outcome of all rules."""
+class Outcome(NamedTuple):
+    """What the rules have done."""
 
-    reduction: Reduction | None
+    reduction: Reduction | None = None
     """None if no rule applies."""
     n_fixed: int = 0
     """The removed variables whose value is known."""
@@ -41,17 +41,16 @@ class Reduced(NamedTuple):
 
 def reduce(
     graph: Couplings, nodes: NodeWeights, most_evaluations: int, most_entries: float
-) -> Reduced:
+) -> Outcome:
     """Apply rules until none does, or until they have rebuilt as many entries as they may."""
-    whole: Reduction | None = None
     work = min(_MOST_REBUILDS * len(graph.weights) + _SPARE_ENTRIES, most_entries)
-    n_fixed = n_lowered = n_components = 0
     evaluations = _EVALUATIONS_PER_VARIABLE * graph.n_variables + _SPARE_EVALUATIONS
-    evaluations = min(evaluations, most_evaluations)
-    while graph.n_variables and work >= (n_entries := len(graph.weights)):
-        share = 0 if n_entries <= _SMALL else _FAIR_SHARE if whole else _FIRST_SHARE
-        fewest = int(share * graph.n_variables) + 1
-        takes_stars = n_entries <= _MOST_FOR_STARS and not (whole and whole.scale >= _LARGEST_SCALE)
+    evaluations, chain = min(evaluations, most_evaluations), Chain(graph.n_variables)
+    n_fixed = n_lowered = n_components = 0
+
+    def first_rule(fewest: int) -> Reduction | None:
+        """Apply the first rule that lowers a penalty or removes this many variables."""
+        nonlocal n_fixed, n_lowered, n_components
         if step := merge_dominated(graph, nodes, fewest):
             n_fixed += int(np.count_nonzero(abs(nodes.fields) >= nodes.totals))
         elif not n_lowered and (lowered := lower_penalties(graph, nodes)):
@@ -59,10 +58,18 @@ def reduce(
         elif solved := solve_components(graph, fewest, evaluations):
             step, n_components = solved[0], n_components + solved[1]
             n_fixed += graph.n_variables - len(step.kept)
-            evaluations -= step.n_evaluations
-        elif not (takes_stars and (step := eliminate_stars(graph, fewest))):
+        elif len(graph.weights) <= _MOST_FOR_STARS and chain.scale < _LARGEST_SCALE:
+            step = eliminate_stars(graph, fewest)
+        return step
+
+    while graph.n_variables and work >= (n_entries := len(graph.weights)):
+        fewest = int((_FAIR_SHARE if chain else _FIRST_SHARE) * graph.n_variables) + 1
+        step = first_rule(fewest)
+        if not step and fewest > 1 and n_entries <= _SMALL:
+            step = first_rule(1)
+        if not step:
             break
-        work -= n_entries + _ENTRIES_PER_CALL
-        whole, graph = whole.followed_by(step) if whole else step, step.graph
-        nodes = NodeWeights(graph)
-    return Reduced(whole, n_fixed, n_lowered, n_components)
+        chain.append(step)
+        work, evaluations = work - n_entries - _ENTRIES_PER_CALL, evaluations - step.n_evaluations
+        graph, nodes = step.graph, NodeWeights(step.graph)
+    return Outcome(chain.as_one(graph) if chain else None, n_fixed, n_lowered, n_components)

@@ -38,24 +38,41 @@ class Reduction(NamedTuple):
         self.complete(x)
         return x[:, :-1]
 
-    def followed_by(self, later: "Reduction") -> "Reduction":
-        """Return this reduction and one of its ``graph`` as a single one."""
-        kept, n, complete_earlier = self.kept, self.n_original, self.complete
-        # The graph between the two is not needed again, and must not be kept alive by the closure.
-        later_kept, complete_later = later.kept, later.complete
+
+class Chain:
+    """Reductions that were applied one after another. It keeps none of the graphs between them."""
+
+    def __init__(self, n_variables: int) -> None:
+        self._n_original, self._kept = n_variables, np.arange(0)
+        self._steps: list[tuple[NDArray[np.intp], Callable[[Stack], None]]] = []
+        self._constant, self._n_evaluations, self.scale = 0, 0, 1
+
+    def __bool__(self) -> bool:
+        return bool(self._steps)
+
+    def append(self, step: Reduction) -> None:
+        """Add a reduction of the last one's graph."""
+        kept = self._kept if self._steps else np.arange(self._n_original)
+        self._steps.append((np.append(kept, self._n_original), step.complete))
+        self._constant += step.constant if self.scale == 1 else step.constant / self.scale
+        self._kept, self.scale = kept[step.kept], self.scale * step.scale
+        self._n_evaluations += step.n_evaluations
+
+    def as_one(self, graph: Couplings) -> Reduction:
+        """Return all as a single reduction, given the last one's graph."""
 
         def complete(x: Stack) -> None:
-            between = x[:, np.append(kept, n)]
-            complete_later(between)
-            x[:, kept] = between[:, :-1]
-            complete_earlier(x)
+            for columns, complete_one in reversed(self._steps):
+                between = x[:, columns]
+                complete_one(between)
+                x[:, columns] = between
 
         return Reduction(
-            later.graph,
-            kept[later_kept],
-            n,
+            graph,
+            self._kept,
+            self._n_original,
             complete,
-            self.constant + (later.constant if self.scale == 1 else later.constant / self.scale),
-            self.scale * later.scale,
-            self.n_evaluations + later.n_evaluations,
+            self._constant,
+            self.scale,
+            self._n_evaluations,
         )

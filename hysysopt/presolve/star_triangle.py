@@ -16,7 +16,7 @@ _LARGEST_TOTAL = 2.0**59
 
 
 def eliminate_stars(graph: Couplings, fewest: int) -> Reduction | None:
-    """Eliminate variables with three edges, or return None if fewer than ``fewest`` can be."""
+    """Eliminate variables with three edges, or return None if fewer than ``fewest`` have."""
     n, is_star = graph.n_variables, np.diff(graph.indptr[:-1]) == 3
     if np.count_nonzero(is_star) < fewest:
         return None

@@ -1,6 +1,7 @@
 """The base class of MaxCut, QUBO and Ising, whose terms have one or two variables."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -107,10 +108,11 @@ class QuadraticProblem(ConstrainableProblem):
         rows, columns = np.append(own, pairs.row), np.append(own, pairs.col)
         return Terms(self._labels, rows, columns, np.append(self._linear[own], pairs.data))
 
-    def _smallest_term(self) -> float:
-        """Return the least magnitude of a term that is not 0."""
+    def _small_terms(self, shares: Sequence[float]) -> NDArray[np.float64]:
+        """Return these quantiles of the magnitudes of the linear terms or the products, if less."""
         sizes = abs(self._linear[self._linear != 0]), abs(self._pairs.data)
-        return min((float(each.min()) for each in sizes if each.size), default=np.inf)
+        quantiles = [np.quantile(each, shares) for each in sizes if each.size]
+        return np.min([*quantiles, np.full(len(shares), np.inf)], axis=0)
 
     def _paired(self, left: NDArray[np.number], right: NDArray[np.number]) -> NDArray[np.number]:
         """Return ``sum(pairs[i, j] * left[i] * right[j])`` for each row of two stacks."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from scipy.optimize import Bounds, LinearConstraint, linear_sum_assignment, milp
 
 from hysysopt import QUBO, HySySOptimizer, Ising
@@ -203,3 +204,17 @@ def test_nothing_is_recognised_where_nothing_is(seed):
         QUBO(2 * edges - np.eye(100, dtype=int)),
     ]
     assert [recognised(each)[0] for each in problems] == [{}] * 3
+
+
+def test_a_clique_that_many_variables_touch_is_not_taken_for_a_huge_square():
+    Q = sp.lil_array((20_025, 20_025), dtype=int)
+    Q[:25] = 1
+    assert recognised(QUBO(sp.triu(Q, 1) - 3 * sp.eye_array(20_025, dtype=int)))[0] == {}
+
+
+@pytest.mark.parametrize("largest", [10, 10**9])
+def test_integers_in_binary_are_not_taken_for_slack_bits(largest):
+    products = 2 * np.triu(np.random.default_rng(0).integers(1, largest, (12, 12)), 1)
+    powers = 1 << np.arange(4)
+    problem = QUBO(np.kron(products + np.eye(12, dtype=int), np.outer(powers, powers)))
+    assert recognised(problem)[0] == {}

@@ -18,6 +18,7 @@ from hysysopt.presolve.dominance import merge_dominated
 from hysysopt.presolve.exclusions import lower_penalties
 from hysysopt.presolve.graphs import NodeWeights
 from hysysopt.presolve.reducing import reduce
+from hysysopt.presolve.reduction import Chain, Reduction
 from hysysopt.presolve.star_triangle import eliminate_stars
 from tests import kinds, naive
 
@@ -183,3 +184,28 @@ def test_a_users_crossover_sees_the_users_variables():
 
     HySySOptimizer(crossover=crossover, max_evaluations=10**8, random_state=0).fit(problem)
     assert lengths == {(60, 60)}
+
+
+@pytest.mark.parametrize("penalty", [3.0, 1e5, 1e11])
+def test_gains_that_differ_slightly_are_not_taken_for_equal(penalty):
+    gains = np.random.default_rng(0).uniform(1, 1.005, 101)
+    terms = {(i, (i + 1) % 101): penalty for i in range(101)}
+    problem = QUBO(terms | {(i, i): -gain for i, gain in enumerate(gains)})
+    # The best sets of an odd cycle take every second node, from any start.
+    optimum = -max(np.roll(gains, start)[:100:2].sum() for start in range(101))
+    result = HySySOptimizer(random_state=0).fit(problem).result_
+    assert result.bound <= optimum + 1e-9
+    assert result.stop_reason != "optimal" or result.best.value == pytest.approx(optimum, abs=1e-9)
+
+
+def test_a_chain_of_many_steps_is_postsolved():
+    graph = Ising([1], {}).couplings
+    many = Chain(1)
+    for _ in range(2001):
+        many.append(Reduction(graph, np.arange(1), 1, invert_the_first, 2))
+    whole = many.as_one(graph)
+    assert (whole.postsolve(np.zeros((1, 1))).tolist(), whole.constant) == ([[1]], 4002)
+
+
+def invert_the_first(x):
+    x[:, 0] ^= 1

@@ -43,7 +43,7 @@ class IntegerGraph(NamedTuple):
     dense: NDArray[np.integer]
     """(n_variables, n_variables) for a dense graph, and otherwise (0, 0)."""
     at_zero: NDArray[np.integer]
-    """(n_variables,): the deltas where all bits are 0, and with them the cost."""
+    """(n_variables,): the deltas of the solution of all zeros, whose cost is 0."""
     unit: Any
     """The cost that an integer weight of 1 stands for, in the type of the original weights."""
     barred: Any

@@ -1,8 +1,8 @@
 """Iterated tabu search with single flips (Palubeckis, 2006), as an `Engine`.
 
-Each step makes the best flip that is allowed, even if it is uphill. So the search crosses a wall of
-penalties that no temperature could cross without melting the objective. When a descent has stalled,
-the next one starts from the replica's best solution, after a few random flips.
+Each step makes the best flip that is allowed, even if it is uphill. So the search crosses barriers
+of penalties that annealing could cross only when it is too hot for the objective. When a descent
+has stalled, the next one starts from the replica's best solution, after a few random flips.
 
 The engine has no temperatures. To it, an anneal is a restart followed by a number of steps.
 """
@@ -40,8 +40,8 @@ from hysysopt.forms.replicas import Replicas
 _CURRENT, _BEST = range(2)
 # A descent has stalled after this many steps without a gain.
 _STALL = 1000
-# No one tenure suits all problems, so each descent draws the least of its tenures below a power of
-# two up to 2**_TENURE_SCALES. A step adds up to _TENURE_SPREAD to it.
+# No one tenure suits all problems. So each descent draws a base tenure below 2**k, for a random k
+# up to _TENURE_SCALES, and each step adds a random number from 1 to _TENURE_SPREAD.
 _TENURE_SCALES, _TENURE_SPREAD = 6, 10
 # The number of random flips before a descent is drawn in the same way.
 _PERTURBATION_SCALES = 7
@@ -189,6 +189,10 @@ def _advancer(dtype: np.dtype[Any]) -> Callable[..., None]:
         for count in range(segment.n_steps):
             key = draw(stream, count)
             if step - last_gain > _STALL:
+                # A descent can stall on a plateau that it never left uphill, and so never saved.
+                if cost < best:
+                    _copy(walks, replica, _CURRENT, _BEST, n)
+                    best = cost
                 _copy(walks, replica, _BEST, _CURRENT, n)
                 for j in own_items(n):
                     tabu[uint64(j)] = 0

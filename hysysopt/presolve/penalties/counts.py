@@ -15,7 +15,7 @@ from hysysopt.device.compiling import Kernel, inline
 from hysysopt.device.rng import draw
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import NodeWeights
-from hysysopt.presolve.penalties.squares import Squares
+from hysysopt.presolve.penalties.squares import Blocks, Squares
 
 # A clique grows while each new member's lightest edge is at least this share of the last one's. It
 # is below a half, because a pair that two groups have in common weighs twice as much as the rest.
@@ -27,25 +27,13 @@ _SHARE_OF_TOTAL, _SHARE_OF_LARGEST = 1 / 8, 1 / 4
 _PATIENCE, _MOST_READS = 16, 32
 # Penalties that differ by this share of their size count as equal.
 _TOLERANCE = 1e-6
-# At most of its members, the edges that are left and about as heavy as its own must add up to less
-# than this share of its own. Otherwise it is just a clique among mutual exclusions, which need not
-# have any member that is 1.
+# A clique is kept only if most of its members have few equally heavy edges outside it. Otherwise it
+# is part of a graph of mutual exclusions, and need not have any member that is 1. "Few" is this
+# share of the edges within it, and "equally heavy" is at least this share of their weight.
 _MOST_LEFT, _ABOUT = 1 / 3, 0.9
 # The share of the local minima that must have a group's count.
 _LEAST_AGREEMENT = 0.6
 _MEMBER = -1
-
-
-class Cliques(NamedTuple):
-    """Groups that may be counts. ``matrix`` has a row for each, with entries of 1 and -1."""
-
-    matrix: sp.csr_array
-    weights: NDArray[Any]
-    """The weight of each group's square."""
-
-    def total_weight(self) -> float:
-        sizes = np.diff(self.matrix.indptr).astype(float)
-        return float(sizes * (sizes - 1) / 2 @ self.weights)
 
 
 class _Penalties(NamedTuple):
@@ -64,7 +52,10 @@ class _Workspace(NamedTuple):
     """The arrays of `_peel`, which writes them all. They are 0 on entry."""
 
     lightest: NDArray[Any]
-    """(n_variables + 1,): a candidate's lightest edge to the members of the growing clique."""
+    """(n_variables + 1,): a candidate's lightest edge to the members of the growing clique.
+
+    The last entry stays 0, and gives that in the type of the weights.
+    """
     n_joined: NDArray[int64]
     """(n_variables + 1,): to how many of those members a node is joined, or `_MEMBER`."""
     heavy_left: NDArray[Any]
@@ -73,13 +64,13 @@ class _Workspace(NamedTuple):
     indptr: NDArray[int64]
     members: NDArray[int64]
     weights: NDArray[Any]
-    """These three get the cliques, as in `Cliques`."""
+    """These three get the cliques, as in the CSR matrix and the weights of `Blocks`."""
 
 
-def find_cliques(graph: Couplings, nodes: NodeWeights, fields: NDArray[Any]) -> Cliques | None:
+def find_cliques(graph: Couplings, nodes: NodeWeights, fields: NDArray[Any]) -> Blocks | None:
     """Return the cliques that stand out from the other edges, or None if there are none.
 
-    ``fields`` are those before any square was subtracted, which show what value a penalty is for.
+    ``fields`` are the original graph's. Their signs tell which value of a variable is penalised.
 
     Where the objective has no terms within a group, all its edges are equal, and it stands out even
     among heavier ones. So one attempt looks only at the commonest penalty, and one at all edges.
@@ -103,10 +94,10 @@ def find_cliques(graph: Couplings, nodes: NodeWeights, fields: NDArray[Any]) -> 
         )
         for level in (float(levels[np.argmax(levels * counts)]), 0.0)
     )
-    return max(filter(None, found), key=Cliques.total_weight, default=None)
+    return max(filter(None, found), key=_total_weight, default=None)
 
 
-def as_counts(cliques: Cliques, minima: NDArray[int64]) -> Squares | None:
+def as_counts(cliques: Blocks, minima: NDArray[int64]) -> Squares | None:
     """Return the cliques in which these local minima mostly agree on the count."""
     matrix, weights = cliques
     least = matrix.minimum(0).sum(axis=1)
@@ -120,7 +111,12 @@ def as_counts(cliques: Cliques, minima: NDArray[int64]) -> Squares | None:
     return Squares(matrix, wanted + least, weights).where(holds) if holds.any() else None
 
 
-def _cliques(penalties: _Penalties, nodes: NodeWeights, order: NDArray[np.intp]) -> Cliques | None:
+def _total_weight(cliques: Blocks) -> float:
+    sizes = np.diff(cliques.matrix.indptr).astype(float)
+    return float(sizes * (sizes - 1) / 2 @ cliques.weights)
+
+
+def _cliques(penalties: _Penalties, nodes: NodeWeights, order: NDArray[np.intp]) -> Blocks | None:
     # A variable can be in only so many groups, since each takes a share of its total weight.
     n, dtype = len(order), penalties.subtracted.dtype
     most = int(n / _SHARE_OF_TOTAL)
@@ -140,7 +136,7 @@ def _cliques(penalties: _Penalties, nodes: NodeWeights, order: NDArray[np.intp])
     is_clear = found.heavy_left[members] < (_MOST_LEFT * (sizes - 1) * weights).repeat(sizes)
     stands_out = 2 * np.add.reduceat(is_clear, indptr[:-1], dtype=int64) > sizes
     matrix = sp.csr_array((penalties.signs[members], members, indptr), (count, n))
-    return Cliques(matrix[stands_out], weights[stands_out]) if stands_out.any() else None
+    return Blocks(matrix[stands_out], weights[stands_out]) if stands_out.any() else None
 
 
 @inline
@@ -222,11 +218,11 @@ def _peel(
     ``totals`` and ``largest`` are those of `NodeWeights`.
     """
     graph, count, n_failures = penalties.graph, 0, 0
-    n_reads = _MOST_READS * graph.weights.size
+    n_reads = int64(_MOST_READS * graph.weights.size)
     for node in order:
         first, end = int64(graph.indptr[node]), int64(graph.indptr[node + 1])
         least, is_group = _SHARE_OF_LARGEST * (penalties.level or largest[node]), True
-        while is_group and work.indptr[count] < work.weights.size:
+        while is_group and n_reads > 0 and work.indptr[count] < work.weights.size:
             members = work.members[work.indptr[count] :]
             members[0] = node
             size, weight = _grow(penalties, least, members, work)
@@ -236,10 +232,12 @@ def _peel(
                 work.weights[count] += weight
                 _subtract(penalties, members[:size], work.weights[count], work)
                 work.indptr[count + 1], count = work.indptr[count] + size, count + 1
-            work.n_joined[node], n_reads = 0, n_reads - size * (end - first)
+            for member in members[:size]:
+                n_reads -= int64(graph.indptr[member + 1] - graph.indptr[member])
+            work.n_joined[node] = 0
             for entry in range(first, end):
                 work.n_joined[graph.neighbours[entry]] = 0
         n_failures = 0 if work.is_grouped[node] else n_failures + 1
-        if n_failures == _PATIENCE or n_reads < 0:
+        if n_failures == _PATIENCE or n_reads <= 0:
             break
     return count

@@ -1,14 +1,12 @@
 """Finds squares with any integer coefficients, as blocks of rank one in which the rest is noise."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import NodeWeights, with_ghost
-from hysysopt.presolve.penalties.squares import Squares, as_weights
+from hysysopt.presolve.penalties.squares import Blocks, Squares, as_weights
 
 # A small block is too often of rank one by chance. A block is first tested on its heaviest part.
 _FEWEST_VARIABLES, _TESTED_VARIABLES = 8, 24
@@ -20,13 +18,6 @@ _SIGNIFICANCE, _N_REFINEMENTS = 3.5, 3
 # on average.
 _LARGEST_SMALLEST, _MOST_ERROR, _N_SAMPLED = 4096, 0.2, 16
 _MOST_FAILURES = 2
-
-
-class Blocks(NamedTuple):
-    """The `Squares` without their right-hand sides, which the edges among variables do not show."""
-
-    matrix: sp.csr_array
-    weights: NDArray[Any]
 
 
 def find_blocks(graph: Couplings, nodes: NodeWeights, most: int) -> Blocks | None:
@@ -96,7 +87,7 @@ def _factor(matrix: sp.csr_array, pivot: int, degree: int) -> NDArray[np.float64
         fitted[explained <= _SIGNIFICANCE**2 * noise] = fitted[-1] = 0
         if np.count_nonzero(fitted) < _FEWEST_VARIABLES:
             return None
-        # A vector that is too long gives one that is too short, so their mean length is kept.
+        # Scaling the factor by c would scale the fit by 1 / c, so take their geometric mean length.
         common = factor @ fitted / max(factor[fitted != 0] @ factor[fitted != 0], 1e-300)
         factor = fitted / np.sqrt(max(common, 1e-300))
     return factor

@@ -37,7 +37,7 @@ def local_minima(graph: Couplings, nodes: NodeWeights) -> tuple[NDArray[np.int64
 def _descend(
     graph: Couplings, order: NDArray[np.int64], spins: NDArray[np.int64], fields: NDArray[Any]
 ) -> int:
-    """Make every flip that lowers the cost, in sweeps over ``order``, and return their number.
+    """Make each flip that lowers the cost, in sweeps over ``order``. Return the number of sweeps.
 
     ``spins`` is 1 for bit 0 and -1 for bit 1, and ``fields`` is the weight matrix times ``spins``.
     Both are (n_variables + 1,), and are updated.

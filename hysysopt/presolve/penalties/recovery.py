@@ -7,20 +7,25 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
-from hysysopt.presolve.graphs import Edges, NodeWeights, with_ghost
-from hysysopt.presolve.penalties.counts import Cliques, as_counts, find_cliques
-from hysysopt.presolve.penalties.dense_rows import Blocks, as_rows, find_blocks
+from hysysopt.presolve.graphs import ROUNDING, Edges, NodeWeights, with_ghost
+from hysysopt.presolve.penalties.counts import as_counts, find_cliques
+from hysysopt.presolve.penalties.dense_rows import as_rows, find_blocks
 from hysysopt.presolve.penalties.descents import local_minima, most_descent_evaluations
 from hysysopt.presolve.penalties.slack_rows import find_slack_rows
-from hysysopt.presolve.penalties.squares import ROUNDING, Squares, subtracted
+from hysysopt.presolve.penalties.squares import Squares, are_counts, subtracted
 
 # Each pass uncovers the squares that heavier ones hid.
 _MOST_PASSES, _MOST_BLOCKS = 4, 256
-# A square whose right-hand side is not half of its total adds a field. A graph with no field and
-# fewer edges for each variable than this has no block that is large enough to be told from chance.
+# A graph with no field can hold only squares whose right-hand side is half of their total. Those
+# are found only as large blocks, so such a graph is skipped if no variable has this many edges.
 _SPARSE_DEGREE = 7
 # Squares that make up less than this share of the weights that are left may be chance.
 _LEAST_SHARE = 0.2
+# The blocks of all squares may have this many times the entries of the graph. Overlapping squares
+# share entries, and this keeps the time to subtract them linear.
+_MOST_OVERLAP = 64
+# Squares whose terms add up to more than this could overflow.
+_LARGEST_TOTAL = {"i": 2.0**60, "f": 1e295}
 
 
 class Recovered(NamedTuple):
@@ -63,18 +68,34 @@ def recover(
     if not nodes.has_fields and nodes.degrees.max() < _SPARSE_DEGREE:
         return None, 0
     finder = _Finder(graph, nodes, most_evaluations)
-    found = [squares] if (squares := find_slack_rows(graph, nodes)) else []
-    rest = subtracted(graph, found[0]) if found else graph
+    found: list[Squares] = []
+    rest = graph
+    if taken := _taken_out(rest, find_slack_rows(graph, nodes)):
+        found, rest = [taken[0]], taken[1]
     for _ in range(_MOST_PASSES):
-        if not (squares := finder.squares_in(rest)):
+        if not (taken := _taken_out(rest, finder.squares_in(rest))):
             break
-        smaller = subtracted(rest, squares)
-        if _total(smaller) > (1 - _LEAST_SHARE) * _total(rest):
-            break
-        found, rest = [*found, squares], smaller
+        found, rest = [*found, taken[0]], taken[1]
     if not found:
         return None, finder.n_evaluations
     return _stated(rest, found[0].joined(*found[1:])), finder.n_evaluations
+
+
+def _taken_out(graph: Couplings, guessed: Squares | None) -> tuple[Squares, Couplings] | None:
+    """Return the squares that the graph can hold and the graph without them, if they explain it."""
+    if not guessed:
+        return None
+    matrix, sizes = guessed.matrix, np.diff(guessed.matrix.indptr)
+    # Each variable of a square has an edge to every other, unless some of those have cancelled.
+    degrees = np.minimum.reduceat(np.diff(graph.indptr)[matrix.indices], matrix.indptr[:-1])
+    fits = 2 * degrees >= sizes
+    fits &= np.cumsum(fits * sizes**2.0) <= _MOST_OVERLAP * len(graph.weights)
+    lengths = abs(matrix).astype(float).sum(axis=1) + abs(guessed.sums.astype(float))
+    largest = _LARGEST_TOTAL[graph.weights.dtype.kind]
+    if not fits.any() or (guessed.weights / largest * lengths**2)[fits].sum() > 1:
+        return None
+    rest = subtracted(graph, squares := guessed.where(fits))
+    return (squares, rest) if _total(rest) <= (1 - _LEAST_SHARE) * _total(graph) else None
 
 
 def _total(graph: Couplings) -> float:
@@ -82,7 +103,7 @@ def _total(graph: Couplings) -> float:
 
 
 class _Finder:
-    """Finds the squares without slack bits, whose right-hand sides take some local minima."""
+    """Finds squares without slack bits. Their right-hand sides are estimated from local minima."""
 
     def __init__(self, graph: Couplings, nodes: NodeWeights, most_evaluations: int) -> None:
         self._graph, self._nodes, self.n_evaluations = graph, nodes, 0
@@ -96,7 +117,7 @@ class _Finder:
         nodes = self._nodes if rest is self._graph else NodeWeights(rest)
         first = find_blocks(rest, nodes, most=1)
         # Cliques are far quicker to find than blocks, if they can stand for those.
-        if not first or _are_counts(first):
+        if not first or are_counts(first.matrix).all():
             cliques = find_cliques(rest, nodes, self._nodes.fields)
             fewest = first.matrix.nnz if first else 0
             if cliques and np.diff(cliques.matrix.indptr).max() >= fewest:
@@ -104,18 +125,14 @@ class _Finder:
         if not (blocks := first and find_blocks(rest, nodes, _MOST_BLOCKS)):
             return None
         # The local minima of a count obey it, but those of a weighted row may well miss it.
-        if _are_counts(blocks):
-            return as_counts(Cliques(*blocks), self._local_minima())
+        if are_counts(blocks.matrix).all():
+            return as_counts(blocks, self._local_minima())
         return as_rows(blocks, rest, self._local_minima())
 
     def _local_minima(self) -> NDArray[np.int64]:
         if self._minima is None:
             self._minima, self.n_evaluations = local_minima(self._graph, self._nodes)
         return self._minima
-
-
-def _are_counts(blocks: Blocks) -> bool:
-    return abs(blocks.matrix.data).max() == 1
 
 
 def _stated(rest: Couplings, squares: Squares) -> Recovered | None:
@@ -132,9 +149,9 @@ def _stated(rest: Couplings, squares: Squares) -> Recovered | None:
     matrix = squares.matrix[:, kept]
     lower = squares.sums - slack.maximum(0).sum(axis=1)
     upper = squares.sums - slack.minimum(0).sum(axis=1)
-    # The search has its best moves for a count of ones, and of few of them.
+    # Variables are inverted so that each count is of a few ones, which the search handles best.
     is_low = 2 * squares.sums <= squares.matrix.sum(axis=1)
-    inverted = (squares.are_counts() * np.where(is_low, 1, -1) @ matrix < 0).astype(np.uint8)
+    inverted = (are_counts(squares.matrix) * np.where(is_low, 1, -1) @ matrix < 0).astype(np.uint8)
     shift, flips = matrix @ inverted, with_ghost(inverted)
     edges = Edges.of(Edges.of(rest).graph_on(kept, n))
     at_zero = sum(
@@ -164,7 +181,7 @@ def _slack_bits(rest: Couplings, squares: Squares) -> sp.csr_array:
     if rest.weights.dtype.kind == "f":
         noise = ROUNDING / 8 * (squares.weights * abs(squares.matrix).sum(axis=1))[rows] * sizes
     is_free = (nodes.degrees[columns] == 0) & (abs(nodes.fields[columns]) <= noise)
-    is_slack = is_free & (np.bincount(columns)[columns] == 1) & ~squares.are_counts()[rows]
+    is_slack = is_free & (np.bincount(columns)[columns] == 1) & ~are_counts(squares.matrix)[rows]
     reach = np.zeros(len(squares.sums), np.int64)
     for entry in np.flatnonzero(is_slack)[np.argsort(sizes[is_slack], kind="stable")]:
         is_slack[entry] = sizes[entry] <= reach[rows[entry]] + 1

@@ -12,16 +12,13 @@ from numpy.typing import NDArray
 
 from hysysopt.device.compiling import Kernel, inline
 from hysysopt.forms.couplings import Couplings
-from hysysopt.presolve.graphs import NodeWeights
-from hysysopt.presolve.penalties.squares import ROUNDING, Squares, as_weights
+from hysysopt.presolve.graphs import ROUNDING, NodeWeights
+from hysysopt.presolve.penalties.squares import Squares, as_weights
 
 # With fewer variables, weights that are in the right ratio may well be so by chance.
 _FEWEST_VARIABLES = 5
 # How far a coefficient may be from an integer. It covers weights that were printed with few digits.
 _TOLERANCE = 1e-4
-# The blocks of all squares may have this many times the entries of the graph. Overlapping squares
-# share entries, and this keeps the time to subtract them linear.
-_MOST_OVERLAP = 64
 
 
 def find_slack_rows(graph: Couplings, nodes: NodeWeights) -> Squares | None:
@@ -46,11 +43,8 @@ def find_slack_rows(graph: Couplings, nodes: NodeWeights) -> Squares | None:
     sums = np.rint((of_ghost + matrix.sum(axis=1)) / 2).astype(np.int64)
     squares = Squares(matrix, sums, as_weights(weights, graph))
     errors = abs(exact - matrix).max(axis=1).toarray().ravel()
-    squares = squares.where(_are_new(matrix, firsts, errors <= _TOLERANCE))
-    is_cheap = np.cumsum(np.diff(squares.matrix.indptr) ** 2.0) <= _MOST_OVERLAP * len(
-        graph.weights
-    )
-    return squares.where(is_cheap) if is_cheap.any() else None
+    is_new = _are_new(matrix, firsts, errors <= _TOLERANCE)
+    return squares.where(is_new) if is_new.any() else None
 
 
 def _are_new(

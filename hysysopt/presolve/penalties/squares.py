@@ -7,9 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
-
-# Real weights that cancel to this share of their size have cancelled but for rounding.
-ROUNDING = 1e-13
+from hysysopt.presolve.graphs import ROUNDING
 
 
 class Squares(NamedTuple):
@@ -29,9 +27,17 @@ class Squares(NamedTuple):
         matrices, sums, weights = zip(self, *others, strict=True)
         return Squares(sp.vstack(matrices, "csr"), np.concatenate(sums), np.concatenate(weights))
 
-    def are_counts(self) -> NDArray[np.bool_]:
-        """Return for each row whether all its coefficients are 1 or -1."""
-        return abs(self.matrix).sum(axis=1) == np.diff(self.matrix.indptr)
+
+class Blocks(NamedTuple):
+    """`Squares` without their right-hand sides, which the edges among variables do not show."""
+
+    matrix: sp.csr_array
+    weights: NDArray[Any]
+
+
+def are_counts(matrix: sp.csr_array) -> NDArray[np.bool_]:
+    """Return for each row whether all its coefficients are 1 or -1."""
+    return abs(matrix).sum(axis=1) == np.diff(matrix.indptr)
 
 
 def subtracted(graph: Couplings, squares: Squares) -> Couplings:

@@ -83,3 +83,12 @@ def test_tabu_cells_find_the_optimum(method, weights, device):
 def test_tabu_cells_refuse_other_kinds():
     with pytest.raises(ValueError, match="cell='tabu' takes a MaxCut, QUBO or Ising problem"):
         HySySOptimizer(cell="tabu").fit(Knapsack([1, 2], [1, 2], 2))
+
+
+def test_a_descent_that_ends_on_a_plateau_is_kept(opened):
+    """Most variables are free, so that no step is ever uphill."""
+    graph = Ising(np.append(np.ones(100, int), np.zeros(400, int)), {}).couplings
+    engine = TabuEngine(graph, 2, opened)
+    engine.restart(engine.n_replicas, np.uint32(0))
+    advanced(engine, 1110)
+    assert (engine.ranks()[:, 1] == graph.weights.clip(max=0).sum() // 2).all()
