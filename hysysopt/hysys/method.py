@@ -116,7 +116,7 @@ class HybridMethod(DeviceMethod):
         with open_device("cpu", self.n_threads, clock) as host:
             presolved = presolve(problem, n_best, remaining, proof, host, rng)
             if not presolved.search and problem._has_couplings_form:
-                analysis = self._analysis(problem, remaining)
+                analysis = self._analysis(problem, remaining, clock)
                 search = exact_search(problem, analysis, remaining, host, rng)
                 presolved = Presolved(analysis.n_evaluations, (), search, analysis.report, analysis)
             if presolved.search:
@@ -125,14 +125,14 @@ class HybridMethod(DeviceMethod):
                 check_device(self.device, problem)
             yield presolved
 
-    def _analysis(self, problem: QuadraticProblem, remaining: Remaining) -> Analysis:
+    def _analysis(self, problem: QuadraticProblem, remaining: Remaining, clock: Clock) -> Analysis:
         if not self.presolve:
             return Analysis()
         # A user's crossover is written for the user's own variables.
         is_own, recognises = callable(self.crossover), self.cell == "auto"
         keeps_all = is_own or self.n_best > 1
         return analyse(
-            problem, remaining, keeps_all=keeps_all, recognises=recognises and not is_own
+            problem, remaining, clock, keeps_all=keeps_all, recognises=recognises and not is_own
         )
 
     @contextmanager
@@ -149,7 +149,9 @@ class HybridMethod(DeviceMethod):
                 yield search
             return
         # An island gets only the problem, and repeats the analysis that its driver has counted.
-        analysis = presolved.analysis or self._analysis(problem, limits.remaining(Counters()))
+        analysis = presolved.analysis or self._analysis(
+            problem, limits.remaining(Counters()), clock
+        )
         name = self._device_for(analysis.reduced.problem if analysis.reduced else problem, limits)
         with ExitStack() as stack:
             host = device = stack.enter_context(open_device(name, self.n_threads, clock))

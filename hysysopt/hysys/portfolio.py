@@ -28,10 +28,9 @@ LEAST_SHARE = 1 / 24
 """The share of an arm that is behind. The leader, which has found the best solution, has 1."""
 # The share of an arm that is behind only because it has had less effort than the leader.
 _PROMISING_SHARE = 1 / 2
-# A turn is useless without this many evaluations for each variable, or without this much time.
-_FEWEST_SWEEPS, _FEWEST_SECONDS = 512, 2e-3
-# Building an arm takes about as long as this many full evaluations, and cannot be cut short.
-_LOADS_TO_BUILD = 20
+# A turn is useless without this many evaluations for each variable, or without this much time plus
+# that of some full evaluations, which it takes to build an arm or to finish an anneal.
+_FEWEST_SWEEPS, _FEWEST_SECONDS, _FEWEST_LOADS = 512, 2e-3, 20
 
 _NO_RANK = math.inf, math.inf
 
@@ -183,8 +182,8 @@ class Portfolio(Search):
         arm = min(filter(self._is_ready, self._arms), key=lambda each: each.virtual_time)
         own = self._portion(arm, remaining)
         is_short = own.evaluations < _FEWEST_SWEEPS * self._problem.n_variables
-        to_build = 0.0 if arm.search else _LOADS_TO_BUILD * self._problem.moves.load_seconds
-        if is_short or own.seconds < _FEWEST_SECONDS + to_build:
+        fewest_seconds = _FEWEST_SECONDS + _FEWEST_LOADS * self._problem.moves.load_seconds
+        if is_short or own.seconds < fewest_seconds:
             arm, own = self._leader(), remaining
         others_seconds = remaining.seconds - own.seconds if own.seconds < math.inf else 0.0
         return _Turn(arm, self._share_of(arm), own.evaluations, others_seconds)

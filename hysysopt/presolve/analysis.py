@@ -1,11 +1,13 @@
 """All of presolve for one problem: which rules may be used, and what they have found."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from hysysopt.core.presolve_report import PresolveReport
 from hysysopt.core.search import Remaining
+from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.exclusions import lower_penalties
 from hysysopt.presolve.graphs import NodeWeights
 from hysysopt.presolve.penalties.recovery import Recovered, recover
@@ -14,9 +16,9 @@ from hysysopt.presolve.reducing import Outcome, reduce
 from hysysopt.presolve.reformulations import Reformulation, from_reduction
 from hysysopt.problems.quadratic import QuadraticProblem
 
-# Presolve may use this share of a budget of evaluations. The rules, and the recognition of
-# penalties, may each take this share of a time limit, at an estimated time for each entry.
-_SHARE_OF_BUDGET, _SHARE_OF_TIME, _ENTRY_SECONDS = 0.1, 0.4, 2e-7
+# Presolve may use these shares of a budget of evaluations and of a time limit. Whether a step still
+# fits is judged by an estimated time for each entry of its graph.
+_SHARE_OF_BUDGET, _SHARE_OF_TIME, _ENTRY_SECONDS = 0.1, 0.5, 1.5e-7
 # The rules add weights up, and must have room for that.
 _LARGEST_TOTAL, _LARGEST_REAL_TOTAL = 2.0**58, 1e290
 # A sum of reals must keep some digits of the smallest term, and most digits of all but the smallest
@@ -39,7 +41,12 @@ class Analysis(NamedTuple):
 
 
 def analyse(
-    problem: QuadraticProblem, remaining: Remaining, *, keeps_all: bool, recognises: bool
+    problem: QuadraticProblem,
+    remaining: Remaining,
+    clock: Callable[[], float],
+    *,
+    keeps_all: bool,
+    recognises: bool,
 ) -> Analysis:
     """Presolve a problem without constraints.
 
@@ -51,19 +58,22 @@ def analyse(
     largest = _LARGEST_REAL_TOTAL if graph.weights.dtype.kind == "f" else _LARGEST_TOTAL
     if nodes.total > largest:
         return Analysis(PresolveReport(n), nodes=nodes)
-    most_entries = _SHARE_OF_TIME * remaining.seconds / _ENTRY_SECONDS
-    recognises = recognises and len(graph.weights) <= most_entries
-    outcome = Outcome() if keeps_all else reduce(graph, nodes, most, most_entries)
+    deadline = clock() + _SHARE_OF_TIME * remaining.seconds
+
+    def has_time_for(graph: Couplings) -> bool:
+        return clock() + _ENTRY_SECONDS * len(graph.weights) <= deadline
+
+    outcome = Outcome() if keeps_all else reduce(graph, nodes, most, has_time_for)
     n_enumerated = outcome.reduction.n_evaluations if outcome.reduction else 0
     lowered, n_lowered = None, 0
     # The accuracy is checked last, because that takes longer than finding that no rule applies.
     if keeps_all or (outcome.reduction and not _sums_are_accurate(problem, nodes)):
         outcome = Outcome()
-        if recognises and (found := lower_penalties(graph, nodes)):
+        if recognises and has_time_for(graph) and (found := lower_penalties(graph, nodes)):
             lowered, n_lowered = from_reduction(problem, found[0]), found[1]
     reduction, recovered, n_descending = outcome.reduction, None, 0
     n_left = len(reduction.kept) if reduction else n
-    if recognises and n_left and not nodes.is_spin_glass:
+    if recognises and n_left and not nodes.is_spin_glass and has_time_for(graph):
         recovered, n_descending = recover(graph, nodes, most - n_enumerated)
     report = PresolveReport(
         n,
@@ -81,7 +91,12 @@ def _sums_are_accurate(problem: QuadraticProblem, nodes: NodeWeights) -> bool:
     if problem.couplings.weights.dtype.kind != "f":
         return True
     largest = (nodes.totals + abs(nodes.fields)).max()
-    return bool((largest / np.array(_WIDEST_RANGES) <= problem._small_terms(_QUANTILES)).all())
+    finest = largest / np.array(_WIDEST_RANGES)
+    # An objective can also hide in the last digits of linear terms that are mostly penalties. It
+    # then shows in what is left when a variable's edges and its field cancel.
+    left = abs(nodes.totals - abs(nodes.fields))
+    is_hidden = left.any() and np.median(left[left > 0]) < finest[0]
+    return not is_hidden and bool((finest <= problem._small_terms(_QUANTILES)).all())
 
 
 def _constraints_in(recovered: Recovered) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Applying the rules in turn, in a time that is linear in the size of the graph."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +41,13 @@ class Outcome(NamedTuple):
 
 
 def reduce(
-    graph: Couplings, nodes: NodeWeights, most_evaluations: int, most_entries: float
+    graph: Couplings,
+    nodes: NodeWeights,
+    most_evaluations: int,
+    has_time_for: Callable[[Couplings], bool],
 ) -> Outcome:
-    """Apply rules until none does, or until they have rebuilt as many entries as they may."""
-    work = min(_MOST_REBUILDS * len(graph.weights) + _SPARE_ENTRIES, most_entries)
+    """Apply rules until none does, or until they have used up their work or their time."""
+    work = _MOST_REBUILDS * len(graph.weights) + _SPARE_ENTRIES
     evaluations = _EVALUATIONS_PER_VARIABLE * graph.n_variables + _SPARE_EVALUATIONS
     evaluations, chain = min(evaluations, most_evaluations), Chain(graph.n_variables)
     n_fixed = n_lowered = n_components = 0
@@ -62,7 +66,7 @@ def reduce(
             step = eliminate_stars(graph, fewest)
         return step
 
-    while graph.n_variables and work >= (n_entries := len(graph.weights)):
+    while graph.n_variables and work >= (n_entries := len(graph.weights)) and has_time_for(graph):
         fewest = int((_FAIR_SHARE if chain else _FIRST_SHARE) * graph.n_variables) + 1
         step = first_rule(fewest)
         if not step and fewest > 1 and n_entries <= _SMALL:

@@ -105,6 +105,34 @@ def knapsacks(rng):
     return knapsack(rng, n_rows=3)
 
 
+def weak_knapsack(rng):
+    """Some items weigh 1 or 2, like the first slack bits, and are worth many penalties."""
+    model = knapsack(rng)
+    model.rows[0, :3] = 1, 2, 1
+    return model._replace(penalty=5)
+
+
+def generalised_assignment(rng, n=20, k=4):
+    capacities = np.hstack(
+        [
+            np.tile(np.eye(k, dtype=int), n) * rng.integers(5, 25, n * k),
+            np.kron(np.eye(k, dtype=int), 1 << np.arange(7)),
+        ]
+    )
+    groups = np.pad(np.kron(np.eye(n, dtype=int), np.ones((1, k), int)), ((0, 0), (0, 7 * k)))
+    Q = np.diag(np.pad(rng.integers(10, 50, n * k), (0, 7 * k)))
+    found = {"n_one_hot": n, "n_inequalities": k, "n_slack_bits": 7 * k}
+    return Model(Q, np.vstack([groups, capacities]), np.repeat([1, 80], [n, k]), 60, found)
+
+
+def one_hot_slack(rng, n=20):
+    """Lucas's knapsack, in which one variable for each total weight says which it is."""
+    weights, totals = rng.integers(1, 12, n), np.arange(1, 51)
+    rows = np.array([np.append(weights, -totals), np.repeat([0, 1], [n, 50])])
+    Q = np.diag(np.pad(-rng.integers(1, 100, n), (0, 50)))
+    return Model(Q, rows, np.array([0, 1]), 2000, {"n_one_hot": 1, "n_equations": 1})
+
+
 def as_ising(Q, offset):
     """The bit 1 becomes the spin -1, so that every variable is inverted."""
     pairs = np.triu(Q + Q.T, 1)
@@ -125,12 +153,22 @@ DISGUISES = {
     "maximised": lambda Q, offset: QUBO(-Q, offset=-offset, sense="max"),
 }
 MODELS = [tour, assignment, colouring, noisy_groups, count, half, quadratic_count]
-MODELS += [equation, small_coefficients, knapsack, knapsacks]
+MODELS += [
+    equation,
+    small_coefficients,
+    knapsack,
+    knapsacks,
+    weak_knapsack,
+    generalised_assignment,
+    one_hot_slack,
+]
 COUNTED = "n_one_hot", "n_counts", "n_equations", "n_inequalities", "n_slack_bits"
 
 
 def recognised(problem):
-    analysis = analyse(problem, Remaining(10**9, math.inf), keeps_all=True, recognises=True)
+    analysis = analyse(
+        problem, Remaining(10**9, math.inf), lambda: 0.0, keeps_all=True, recognises=True
+    )
     return {key: n for key in COUNTED if (n := getattr(analysis.report, key))}, analysis.recovered
 
 
@@ -218,3 +256,14 @@ def test_integers_in_binary_are_not_taken_for_slack_bits(largest):
     powers = 1 << np.arange(4)
     problem = QUBO(np.kron(products + np.eye(12, dtype=int), np.outer(powers, powers)))
     assert recognised(problem)[0] == {}
+
+
+def test_groups_that_cross_three_ways_are_told_from_mutual_exclusions():
+    """A Latin square has a one-hot group along each line of a cube."""
+    same, ones = np.eye(5, dtype=int), np.ones((1, 5), int)
+    lines = (ones, same, same), (same, ones, same), (same, same, ones)
+    rows = np.vstack([np.kron(a, np.kron(b, c)) for a, b, c in lines])
+    latin = Model(np.zeros((125, 125), int), rows, np.ones(75, int), 1, {})
+    assert recognised(QUBO(latin.penalised()[0]))[0] == {"n_one_hot": 75}
+    exclusions = 2 * np.triu(rows.T @ rows, 1) - np.eye(125, dtype=int)
+    assert recognised(QUBO(exclusions))[0] == {}

@@ -35,7 +35,7 @@ RULES = {
     "star-triangle": lambda graph, nodes: eliminate_stars(graph, 1),
     "components": lambda graph, nodes: first(solve_components(graph, 1, 40)),
     "exclusions": lambda graph, nodes: first(lower_penalties(graph, nodes)),
-    "all": lambda graph, nodes: reduce(graph, nodes, 40, math.inf).reduction,
+    "all": lambda graph, nodes: reduce(graph, nodes, 40, lambda graph: True).reduction,
 }
 
 
@@ -87,7 +87,9 @@ def test_a_rule_keeps_the_optimum_and_postsolves_to_the_stated_cost(rule, weight
 @given(SEEDS, st.sampled_from(["qubo", "ising", "maxcut"]), st.sampled_from([*kinds.WEIGHTS]))
 def test_the_reduced_problem_has_the_value_of_the_users(seed, kind, weights):
     problem = kinds.random_problem(kind, weights, 12, seed, density=0.25)
-    reduced = analyse(problem, Remaining(100, math.inf), keeps_all=False, recognises=False).reduced
+    reduced = analyse(
+        problem, Remaining(100, math.inf), lambda: 0.0, keeps_all=False, recognises=False
+    ).reduced
     if reduced:
         left = naive.all_solutions(reduced.problem.n_variables)
         costs = reduced.problem.evaluate(left)
@@ -152,7 +154,9 @@ def test_the_best_few_survive_where_the_rules_would_discard_them(seed):
 @given(SEEDS, st.sampled_from([*kinds.WEIGHTS]))
 def test_nothing_is_discarded_when_all_solutions_are_to_be_kept(seed, weights):
     problem = kinds.random_problem("qubo", weights, 10, seed, density=0.2)
-    analysis = analyse(problem, Remaining(10**6, math.inf), keeps_all=True, recognises=True)
+    analysis = analyse(
+        problem, Remaining(10**6, math.inf), lambda: 0.0, keeps_all=True, recognises=True
+    )
     assert analysis.reduced is None
     assert not analysis.lowered or analysis.lowered.problem.n_variables == 10
 
@@ -209,3 +213,13 @@ def test_a_chain_of_many_steps_is_postsolved():
 
 def invert_the_first(x):
     x[:, 0] ^= 1
+
+
+@pytest.mark.parametrize("penalty", [10.0, 1e9, 1e14, 10**14])
+def test_costs_that_hide_in_large_linear_terms_are_kept(penalty):
+    """This is a weighted vertex cover of a cycle, whose optimum of 56 is HiGHS's."""
+    terms = {(i, (i + 1) % 40): penalty for i in range(40)}
+    terms |= {(i, i): 1 + i * i % 7 - 2 * penalty for i in range(40)}
+    result = HySySOptimizer(random_state=0).fit(QUBO(terms, offset=40 * penalty)).result_
+    assert result.bound <= 56
+    assert result.best.value == pytest.approx(56, abs=1)

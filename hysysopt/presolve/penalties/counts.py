@@ -33,6 +33,9 @@ _TOLERANCE = 1e-6
 _MOST_LEFT, _ABOUT = 1 / 3, 0.9
 # The share of the local minima that must have a group's count.
 _LEAST_AGREEMENT = 0.6
+# Where variables are in more than _MANY_GROUPS on average, they must be rewarded as if by at least
+# _LEAST_REWARD of them.
+_MANY_GROUPS, _LEAST_REWARD = 2.25, 1.5
 _MEMBER = -1
 
 
@@ -67,19 +70,17 @@ class _Workspace(NamedTuple):
     """These three get the cliques, as in the CSR matrix and the weights of `Blocks`."""
 
 
-def find_cliques(graph: Couplings, nodes: NodeWeights, fields: NDArray[Any]) -> Blocks | None:
+def find_cliques(graph: Couplings, nodes: NodeWeights) -> Blocks | None:
     """Return the cliques that stand out from the other edges, or None if there are none.
-
-    ``fields`` are the original graph's. Their signs tell which value of a variable is penalised.
 
     Where the objective has no terms within a group, all its edges are equal, and it stands out even
     among heavier ones. So one attempt looks only at the commonest penalty, and one at all edges.
     """
-    signs = np.append(np.where(fields < 0, -1, 1), 0)
+    signs = np.append(np.where(nodes.fields < 0, -1, 1), 0)
     order = np.argsort(-nodes.largest, kind="stable")
     heaviest = order[:_PATIENCE]
     # A group adds a field of about the size of its edges, unless its count is near half of it.
-    if 2 * abs(fields[heaviest]).sum() < _SHARE_OF_TOTAL * nodes.totals[heaviest].sum():
+    if 2 * abs(nodes.fields[heaviest]).sum() < _SHARE_OF_TOTAL * nodes.totals[heaviest].sum():
         return None
     rows = graph.matrix()[heaviest].tocoo()
     sample = -rows.data * signs[order[rows.row]] * signs[rows.col]
@@ -136,7 +137,20 @@ def _cliques(penalties: _Penalties, nodes: NodeWeights, order: NDArray[np.intp])
     is_clear = found.heavy_left[members] < (_MOST_LEFT * (sizes - 1) * weights).repeat(sizes)
     stands_out = 2 * np.add.reduceat(is_clear, indptr[:-1], dtype=int64) > sizes
     matrix = sp.csr_array((penalties.signs[members], members, indptr), (count, n))
-    return Blocks(matrix[stands_out], weights[stands_out]) if stands_out.any() else None
+    cliques = Blocks(matrix[stands_out], weights[stands_out])
+    return cliques if stands_out.any() and not _are_exclusions(cliques, nodes) else None
+
+
+def _are_exclusions(cliques: Blocks, nodes: NodeWeights) -> bool:
+    """Return whether cliques that cross many times only cover a graph of mutual exclusions.
+
+    Each true group would reward its members with its weight, by which their edges then outweigh
+    their fields. Exclusions reward nobody.
+    """
+    grouped = np.unique(cliques.matrix.indices)
+    rewards = nodes.totals[grouped] - abs(nodes.fields[grouped])
+    cross_often = cliques.matrix.nnz > _MANY_GROUPS * len(grouped)
+    return bool(cross_often and np.median(rewards) < _LEAST_REWARD * np.median(cliques.weights))
 
 
 @inline

@@ -6,7 +6,13 @@ from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import NodeWeights, with_ghost
-from hysysopt.presolve.penalties.squares import Blocks, Squares, as_weights
+from hysysopt.presolve.penalties.squares import (
+    Blocks,
+    Squares,
+    are_counts,
+    as_weights,
+    implied_sums,
+)
 
 # A small block is too often of rank one by chance. A block is first tested on its heaviest part.
 _FEWEST_VARIABLES, _TESTED_VARIABLES = 8, 24
@@ -18,6 +24,9 @@ _SIGNIFICANCE, _N_REFINEMENTS = 3.5, 3
 # on average.
 _LARGEST_SMALLEST, _MOST_ERROR, _N_SAMPLED = 4096, 0.2, 16
 _MOST_FAILURES = 2
+# This many variables are compared. Their edges are proportional if their squared cosine is this
+# near to 1.
+_N_LIGHTEST, _TOLERANCE = 32, 1e-12
 
 
 def find_blocks(graph: Couplings, nodes: NodeWeights, most: int) -> Blocks | None:
@@ -40,6 +49,41 @@ def find_blocks(graph: Couplings, nodes: NodeWeights, most: int) -> Blocks | Non
     if not estimates.any():
         return None
     return Blocks(sp.vstack(rows, "csr")[estimates > 0], estimates[estimates > 0])
+
+
+def find_exact_row(graph: Couplings, nodes: NodeWeights) -> Squares | None:
+    """Return a weighted square in which two of the lightest variables are in no other product.
+
+    Their edges are then proportional, and spell out all its coefficients. So it is found even where
+    another square covers most of it, as a one-hot group of slack variables does.
+    """
+    candidates = np.flatnonzero(nodes.degrees >= max(_FEWEST_VARIABLES, graph.n_variables // 2))
+    # One-hot slack variables have large coefficients of one sign, which makes the fields strong.
+    is_biased = 4 * abs(nodes.fields[candidates]) >= nodes.totals[candidates]
+    if np.count_nonzero(is_biased) < _FEWEST_VARIABLES:
+        return None
+    lightest = candidates[np.argsort(nodes.totals[candidates], kind="stable")[:_N_LIGHTEST]]
+    scale = float(nodes.largest[lightest].max())
+    edges = graph.matrix()[lightest].toarray()[:, :-1] / -scale
+    others = np.delete(edges, lightest, axis=1)
+    products = others @ others.T
+    squares = np.outer(products.diagonal(), products.diagonal())
+    is_proportional = (products**2 > (1 - _TOLERANCE) * squares) & (
+        products * edges[:, lightest] > 0
+    )
+    if not is_proportional.any():
+        return None
+    one, other = np.argwhere(is_proportional)[0]
+    own = np.sqrt(edges[one, lightest[other]] * products[one, one] / products[one, other])
+    factor = edges[one] / own
+    factor[lightest[one]] = own
+    if not (unit := _unit(abs(factor[factor != 0]))):
+        return None
+    row = sp.csr_array(np.rint(factor[None] / unit).astype(np.int64))
+    weights = as_weights(np.array([unit**2 * scale]), graph)
+    if not weights.any() or are_counts(row).all():
+        return None
+    return Squares(row, implied_sums(row, weights, nodes), weights)
 
 
 def as_rows(blocks: Blocks, graph: Couplings, minima: NDArray[np.int64]) -> Squares:

@@ -13,29 +13,33 @@ from hysysopt.device.compiling import Kernel
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import NodeWeights, with_ghost
 
-_N_DESCENTS, _MOST_SWEEPS = 9, 16
+_N_DESCENTS, _FEWEST_SWEEPS, _MOST_SWEEPS = 9, 2, 16
 
 
-def most_descent_evaluations(n_variables: int) -> int:
-    """Return the evaluations that `local_minima` may take."""
-    return _N_DESCENTS * _MOST_SWEEPS * n_variables
-
-
-def local_minima(graph: Couplings, nodes: NodeWeights) -> tuple[NDArray[np.int64], int]:
+def local_minima(
+    graph: Couplings, nodes: NodeWeights, most_evaluations: int
+) -> tuple[NDArray[np.int64], int] | None:
     """Return a stack of the ends of descents in random orders, and the evaluations used.
 
-    Each starts from the values that the fields favour, from which a penalty needs few flips.
+    Each starts from the values that the fields favour, from which a penalty needs few flips. The
+    result is None if the evaluations are too few.
     """
     n, rng = graph.n_variables, np.random.default_rng(0)
+    if (most := min(most_evaluations // (_N_DESCENTS * n), _MOST_SWEEPS)) < _FEWEST_SWEEPS:
+        return None
     start = 1 - 2 * with_ghost(nodes.fields < 0).astype(np.int64)
     fields, spins = graph.matrix() @ start, np.tile(start, (_N_DESCENTS, 1))
-    n_sweeps = sum(_descend(graph, rng.permutation(n), own, fields.copy()) for own in spins)
+    n_sweeps = sum(_descend(graph, rng.permutation(n), own, fields.copy(), most) for own in spins)
     return (spins[:, :n] < 0).astype(np.int64), n_sweeps * n
 
 
 @Kernel
 def _descend(
-    graph: Couplings, order: NDArray[np.int64], spins: NDArray[np.int64], fields: NDArray[Any]
+    graph: Couplings,
+    order: NDArray[np.int64],
+    spins: NDArray[np.int64],
+    fields: NDArray[Any],
+    most_sweeps: int,
 ) -> int:
     """Make each flip that lowers the cost, in sweeps over ``order``. Return the number of sweeps.
 
@@ -43,7 +47,7 @@ def _descend(
     Both are (n_variables + 1,), and are updated.
     """
     n_sweeps, has_flipped = 0, True
-    while has_flipped and n_sweeps < _MOST_SWEEPS:
+    while has_flipped and n_sweeps < most_sweeps:
         n_sweeps, has_flipped = n_sweeps + 1, False
         for node in order:
             if spins[node] * fields[node] < 0:

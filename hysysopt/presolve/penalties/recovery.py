@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import ROUNDING, Edges, NodeWeights, with_ghost
 from hysysopt.presolve.penalties.counts import as_counts, find_cliques
-from hysysopt.presolve.penalties.dense_rows import as_rows, find_blocks
-from hysysopt.presolve.penalties.descents import local_minima, most_descent_evaluations
+from hysysopt.presolve.penalties.dense_rows import as_rows, find_blocks, find_exact_row
+from hysysopt.presolve.penalties.descents import local_minima
 from hysysopt.presolve.penalties.slack_rows import find_slack_rows
-from hysysopt.presolve.penalties.squares import Squares, are_counts, subtracted
+from hysysopt.presolve.penalties.squares import Blocks, Squares, are_counts, subtracted
 
 # Each pass uncovers the squares that heavier ones hid.
 _MOST_PASSES, _MOST_BLOCKS = 4, 256
@@ -67,18 +67,26 @@ def recover(
     """Return the constrained problem that a graph seems to encode, and the evaluations used."""
     if not nodes.has_fields and nodes.degrees.max() < _SPARSE_DEGREE:
         return None, 0
-    finder = _Finder(graph, nodes, most_evaluations)
     found: list[Squares] = []
     rest = graph
-    if taken := _taken_out(rest, find_slack_rows(graph, nodes)):
+    taken = _taken_out(graph, find_slack_rows(graph, nodes))
+    if taken := taken or _taken_out(graph, find_exact_row(graph, nodes)):
         found, rest = [taken[0]], taken[1]
+    n_evaluations = 0
     for _ in range(_MOST_PASSES):
-        if not (taken := _taken_out(rest, finder.squares_in(rest))):
+        nodes = NodeWeights(rest) if found else nodes
+        blocks = _blocks_in(rest, nodes)
+        descents = blocks and local_minima(rest, nodes, most_evaluations - n_evaluations)
+        if not (blocks and descents):
+            break
+        minima, n_evaluations = descents[0], n_evaluations + descents[1]
+        # The local minima of a count obey it, but those of a weighted row may well miss it.
+        is_unit = are_counts(blocks.matrix).all()
+        squares = as_counts(blocks, minima) if is_unit else as_rows(blocks, rest, minima)
+        if not (taken := _taken_out(rest, squares)):
             break
         found, rest = [*found, taken[0]], taken[1]
-    if not found:
-        return None, finder.n_evaluations
-    return _stated(rest, found[0].joined(*found[1:])), finder.n_evaluations
+    return _stated(rest, found[0].joined(*found[1:])) if found else None, n_evaluations
 
 
 def _taken_out(graph: Couplings, guessed: Squares | None) -> tuple[Squares, Couplings] | None:
@@ -102,37 +110,15 @@ def _total(graph: Couplings) -> float:
     return float(np.abs(graph.weights).sum(dtype=float))
 
 
-class _Finder:
-    """Finds squares without slack bits. Their right-hand sides are estimated from local minima."""
-
-    def __init__(self, graph: Couplings, nodes: NodeWeights, most_evaluations: int) -> None:
-        self._graph, self._nodes, self.n_evaluations = graph, nodes, 0
-        self._can_descend = most_descent_evaluations(graph.n_variables) <= most_evaluations
-        self._minima: NDArray[np.int64] | None = None
-
-    def squares_in(self, rest: Couplings) -> Squares | None:
-        """Return the heaviest squares in what is left of the graph."""
-        if not self._can_descend:
-            return None
-        nodes = self._nodes if rest is self._graph else NodeWeights(rest)
-        first = find_blocks(rest, nodes, most=1)
-        # Cliques are far quicker to find than blocks, if they can stand for those.
-        if not first or are_counts(first.matrix).all():
-            cliques = find_cliques(rest, nodes, self._nodes.fields)
-            fewest = first.matrix.nnz if first else 0
-            if cliques and np.diff(cliques.matrix.indptr).max() >= fewest:
-                return as_counts(cliques, self._local_minima())
-        if not (blocks := first and find_blocks(rest, nodes, _MOST_BLOCKS)):
-            return None
-        # The local minima of a count obey it, but those of a weighted row may well miss it.
-        if are_counts(blocks.matrix).all():
-            return as_counts(blocks, self._local_minima())
-        return as_rows(blocks, rest, self._local_minima())
-
-    def _local_minima(self) -> NDArray[np.int64]:
-        if self._minima is None:
-            self._minima, self.n_evaluations = local_minima(self._graph, self._nodes)
-        return self._minima
+def _blocks_in(graph: Couplings, nodes: NodeWeights) -> Blocks | None:
+    """Return the heaviest squares without slack bits, but for their right-hand sides."""
+    first = find_blocks(graph, nodes, most=1)
+    # Cliques are far quicker to find than blocks, if they can stand for those.
+    if not first or are_counts(first.matrix).all():
+        cliques, fewest = find_cliques(graph, nodes), first.matrix.nnz if first else 0
+        if cliques and np.diff(cliques.matrix.indptr).max() >= fewest:
+            return cliques
+    return find_blocks(graph, nodes, _MOST_BLOCKS) if first else None
 
 
 def _stated(rest: Couplings, squares: Squares) -> Recovered | None:

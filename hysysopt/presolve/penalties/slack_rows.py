@@ -13,19 +13,17 @@ from numpy.typing import NDArray
 from hysysopt.device.compiling import Kernel, inline
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.graphs import ROUNDING, NodeWeights
-from hysysopt.presolve.penalties.squares import Squares, as_weights
+from hysysopt.presolve.penalties.squares import TOLERANCE, Squares, as_weights, implied_sums
 
 # With fewer variables, weights that are in the right ratio may well be so by chance.
 _FEWEST_VARIABLES = 5
-# How far a coefficient may be from an integer. It covers weights that were printed with few digits.
-_TOLERANCE = 1e-4
 
 
 def find_slack_rows(graph: Couplings, nodes: NodeWeights) -> Squares | None:
     """Return the squares in which two variables with the coefficients 1 and 2 appear alone."""
     totals, degrees = nodes.totals.astype(float), nodes.degrees
     # The second bit's total is twice the first one's, less the edge between the two.
-    may_be_first = 2 * totals - nodes.largest <= (1 + _TOLERANCE) * totals.max()
+    may_be_first = 2 * totals - nodes.largest <= (1 + TOLERANCE) * totals.max()
     firsts = np.flatnonzero(may_be_first & (degrees >= _FEWEST_VARIABLES - 1))
     if not len(firsts):
         return None
@@ -36,15 +34,15 @@ def find_slack_rows(graph: Couplings, nodes: NodeWeights) -> Squares | None:
         return None
     n = graph.n_variables
     own = graph.matrix()[firsts].multiply(-1 / weights[:, None]).tocsr()
-    of_ghost = own[:, [n]].toarray().ravel()
     exact = own[:, :n] + sp.eye_array(n, format="csr")[firsts]
     matrix = exact.rint().astype(np.int64)
     matrix.eliminate_zeros()
-    sums = np.rint((of_ghost + matrix.sum(axis=1)) / 2).astype(np.int64)
-    squares = Squares(matrix, sums, as_weights(weights, graph))
     errors = abs(exact - matrix).max(axis=1).toarray().ravel()
-    is_new = _are_new(matrix, firsts, errors <= _TOLERANCE)
-    return squares.where(is_new) if is_new.any() else None
+    is_new = _are_new(matrix, firsts, errors <= TOLERANCE)
+    if not is_new.any():
+        return None
+    matrix, weights = matrix[is_new], weights[is_new]
+    return Squares(matrix, implied_sums(matrix, weights, nodes), as_weights(weights, graph))
 
 
 def _are_new(

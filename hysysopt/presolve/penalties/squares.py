@@ -1,5 +1,6 @@
 """Squared linear terms, and their subtraction from a graph."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
-from hysysopt.presolve.graphs import ROUNDING
+from hysysopt.presolve.graphs import ROUNDING, NodeWeights
+
+TOLERANCE = 1e-4
+"""How far a number may be from an integer. It covers weights that were printed with few digits."""
 
 
 class Squares(NamedTuple):
@@ -55,6 +59,29 @@ def subtracted(graph: Couplings, squares: Squares) -> Couplings:
         noise = ROUNDING * abs(blocks).multiply(np.arange(n + 1) < n)
         rest = rest.multiply(abs(rest) > noise).tocsr()
     return Couplings.of(rest + rest.T)
+
+
+def implied_sums(
+    matrix: sp.csr_array, weights: NDArray[Any], nodes: NodeWeights
+) -> NDArray[np.int64]:
+    """Return for each row the right-hand side that most of its variables' fields imply.
+
+    Only those vote that are in no other product. A field also holds its variable's cost, and so
+    implies it only roughly. Slack bits cost nothing, so two or more variables that imply the same
+    integer exactly outvote all others.
+    """
+    sums = np.empty(len(weights), np.int64)
+    for row, (first, end) in enumerate(pairwise(matrix.indptr)):
+        coefficients, fields = matrix.data[first:end], nodes.fields[matrix.indices[first:end]]
+        sizes, totals = abs(coefficients), nodes.totals[matrix.indices[first:end]]
+        errors = abs(totals / (float(weights[row]) * sizes * (sizes.sum() - sizes)) - 1)
+        implied = (coefficients.sum() - fields / (float(weights[row]) * coefficients)) / 2
+        implied = implied[errors <= max(TOLERANCE, errors.min())]
+        values, choices = np.unique(np.rint(implied), return_inverse=True)
+        exact = np.bincount(choices, abs(implied - values[choices]) <= TOLERANCE)
+        votes = exact if exact.max() > 1 else np.bincount(choices)
+        sums[row] = np.clip(values[votes.argmax()], -(2**62), 2**62)
+    return sums
 
 
 def as_weights(estimates: NDArray[np.float64], graph: Couplings) -> NDArray[Any]:
