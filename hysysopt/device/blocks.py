@@ -13,6 +13,12 @@ from hysysopt.device.compiling import inline
 
 WARP = 32
 LARGEST_PORTABLE_BLOCK = 512
+_MOVES_PER_THREAD, _MOST_THREADS = 8, 256
+
+
+def block_size_for(size: int) -> int:
+    """Return how many threads a scan of ``size`` moves can keep busy."""
+    return min(size // _MOVES_PER_THREAD, _MOST_THREADS)
 
 
 @inline

@@ -57,14 +57,16 @@ class Arms:
     def _arms(self, analysis: Analysis) -> list[Arm]:
         problem, settings, reduced = self.problem, self.settings, analysis.reduced
         if settings.cell not in ("auto", "anneal"):
-            return [Arm(self._builder(lambda: reduced, settings, self.device))]
+            return [Arm(self._builder(reduced, settings, self.device))]
         annealing, arms = replace(settings, cell="anneal"), []
         if recovered := analysis.recovered:
-            build = self._builder(lambda: from_recovered(problem, recovered), annealing, self.host)
-            arms.append(Arm(build, False, _LEAST_RECOVERED_SHARE, _RECOVERED_PATIENCE))
+            build = self._builder(from_recovered(problem, recovered), annealing, self.host)
+            arms.append(
+                Arm(build, least_share=_LEAST_RECOVERED_SHARE, patience_factor=_RECOVERED_PATIENCE)
+            )
         if analysis.lowered:
-            arms.append(Arm(self._builder(lambda: analysis.lowered, annealing, self.device)))
-        arms.append(Arm(self._builder(lambda: reduced, annealing, self.device)))
+            arms.append(Arm(self._builder(analysis.lowered, annealing, self.device)))
+        arms.append(Arm(self._builder(reduced, annealing, self.device)))
         nodes = analysis.nodes or NodeWeights(problem.couplings)
         if nodes.is_spin_glass:
             return arms
@@ -76,7 +78,7 @@ class Arms:
         if can_probe and not settings.temperature_range:
             arms.append(self._probing_arm(easiest, is_long_shot))
         if settings.cell == "auto" and n <= _MOST_FOR_TABU:
-            build = self._builder(lambda: easiest, replace(settings, cell="tabu"), self.device)
+            build = self._builder(easiest, replace(settings, cell="tabu"), self.device)
             arms.append(Arm(build, is_long_shot))
         return arms
 
@@ -96,18 +98,18 @@ class Arms:
             return _LEAST_COOLING * hot <= guess.hot
 
         def build(budget: int) -> Search:
-            return self._builder(lambda: reformulation, settings, self.device)(budget)
+            return self._builder(reformulation, settings, self.device)(budget)
 
         return Arm(build, is_long_shot, preparation=measure())
 
     def _builder(
-        self, reformulate: Callable[[], Reformulation | None], settings: Settings, device: Device
+        self, reformulation: Reformulation | None, settings: Settings, device: Device
     ) -> Callable[[int], Search]:
         """Return `Arm.build` for a reformulation, or with None for the problem itself."""
 
         def build(budget: int) -> Search:
             limits = replace(self.limits, max_evaluations=budget)
-            if (reformulation := reformulate()) is None:
+            if reformulation is None:
                 return assemble(self.problem, settings, limits, device, self.rng)
             scaled = settings
             if ends := settings.temperature_range:

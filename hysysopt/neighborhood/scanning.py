@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from hysysopt.device.blocks import block_size, precedes, sync_threads, thread_index
+from hysysopt.device.blocks import block_size, block_size_for, precedes, sync_threads, thread_index
 from hysysopt.device.compiling import inline, signed
 from hysysopt.device.cpu import Device
 from hysysopt.device.rng import draw
@@ -17,7 +17,7 @@ from hysysopt.neighborhood.combinations import set_combination
 from hysysopt.neighborhood.neighborhoods import MOST_MOVES, Neighborhood
 from hysysopt.neighborhood.rounds import Durations
 from hysysopt.neighborhood.space import Space
-from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner, block_size_for, step_key
+from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner, step_key
 from hysysopt.neighborhood.traversal import (
     Workspace,
     copy_words,

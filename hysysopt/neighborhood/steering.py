@@ -51,8 +51,6 @@ _MOST_FAILURES = 20
 # counters too.
 _FOR_TENURE, _FOR_PERTURBATION, _FOR_NEXT_DESCENT = range(1 << 31, (1 << 31) + 3)
 
-_MOVES_PER_THREAD, _MOST_THREADS = 8, 256
-
 
 class Scanner(NamedTuple):
     """The kernel functions of one way to scan a neighbourhood.
@@ -98,11 +96,6 @@ class Plan(NamedTuple):
     """A number of the ranks' dtype that is larger than any violation or cost."""
     strategy: Strategy
     durations: Durations
-
-
-def block_size_for(size: int) -> int:
-    """Return how many threads a scan of ``size`` moves can keep busy."""
-    return min(size // _MOVES_PER_THREAD, _MOST_THREADS)
 
 
 @inline

@@ -20,11 +20,18 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from hysysopt.device.blocks import add_to, own_columns, own_items, own_rows, sync_threads
+from hysysopt.device.blocks import (
+    add_to,
+    block_size_for,
+    own_columns,
+    own_items,
+    own_rows,
+    sync_threads,
+)
 from hysysopt.device.compiling import inline
 from hysysopt.device.cpu import Device
 from hysysopt.neighborhood.rounds import Durations
-from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner, block_size_for
+from hysysopt.neighborhood.steering import NO_MOVE, Plan, Scanner
 from hysysopt.neighborhood.walks import CURRENT, DESCENT_BEST, Walk, worst
 from hysysopt.problems.qap import QAP
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy import int32, int64, uint32, uint64
 from numpy.typing import NDArray
 
-from hysysopt.device.blocks import block_size, own_items, sync_threads, thread_index
+from hysysopt.device.blocks import block_size, block_size_for, own_items, sync_threads, thread_index
 from hysysopt.device.compiling import inline
 from hysysopt.device.cpu import Device
 from hysysopt.forms.couplings import Couplings
@@ -24,7 +24,6 @@ from hysysopt.forms.moves import Bits, bit
 NO_FLIP = int32(np.iinfo(int32).max)
 # From this density on, adding a whole row as vectors is faster than visiting each neighbour.
 _DENSE = 1 / 6
-_VARIABLES_PER_THREAD, _MOST_THREADS = 8, 256
 # The estimated times on one core, with deltas of four bytes, and in one thread of a GPU.
 _VECTOR_SECONDS, _NEIGHBOUR_SECONDS, _STEP_SECONDS = 0.08e-9, 0.9e-9, 50e-9
 _ITEM_SECONDS_IN_A_THREAD, _STEP_SECONDS_IN_A_BLOCK = 60e-9, 2e-6
@@ -70,8 +69,7 @@ class IntegerGraph(NamedTuple):
 
     def block_size(self, device: Device) -> int:
         """Return how many threads should share one solution."""
-        wanted = min(len(self.at_zero) // _VARIABLES_PER_THREAD, _MOST_THREADS)
-        return device.fitting_block_size(wanted)
+        return device.fitting_block_size(block_size_for(len(self.at_zero)))
 
     def seconds(self, device: Device) -> tuple[float, float]:
         """Return the estimated time of `best_flip` for each variable, and that of one `flip`."""
