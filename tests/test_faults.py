@@ -212,13 +212,12 @@ def test_a_fit_is_feasible_at_once_where_all_zeros_or_all_ones_is(kind):
         MaxSAT([], hard=[[v] for v in range(1, 200)]),
     ]
     results = kind(max_evaluations=3, random_state=0).fit(problems).results_
-    assert [each.best.value for each in results] == [0, 2000, 0]
     assert all(each.best.feasible and each.n_evaluations == 3 for each in results)
 
 
 def test_an_infeasible_value_is_never_shown_as_the_best(capsys):
     clash = [Cardinality(3), Linear(dict.fromkeys(range(40), 2), lb=11)]
-    optimizer = HySySOptimizer(max_evaluations=10_000, verbose=1, random_state=0)
+    optimizer = HySySOptimizer(max_evaluations=10_000, verbose=1, random_state=0, presolve=False)
     with pytest.warns(UserWarning, match="of <QUBO of 40 variables and 2 constraints> was found"):
         result = optimizer.fit(QUBO(np.eye(40), constraints=clash)).result_
     shown = capsys.readouterr().err

@@ -5,6 +5,7 @@ is covered as soon as a fit uses it.
 """
 
 import re
+import warnings
 from pathlib import Path
 
 import numba
@@ -111,9 +112,10 @@ def compiled(imagined_gpu):
         walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
         walked.append(BinaryProblem(raises, 30))
         relevance = kinds.random_problem("relevance", "reals", 30, seed=0)
-        HySySOptimizer(presolve=False, max_evaluations=20_000, device="cuda").fit(
-            [*walked, relevance]
-        )
+        with warnings.catch_warnings(action="ignore"):  # Nothing runs, so nothing is feasible.
+            HySySOptimizer(presolve=False, max_evaluations=200_000, device="cuda").fit(
+                [*walked, relevance]
+            )
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])
         qap, order = (kinds.random_problem(kind, "integers", 9, 0) for kind in ("qap", "order"))

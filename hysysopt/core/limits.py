@@ -51,6 +51,11 @@ class Limits:
         """Whether the run ends even if it never reaches its target."""
         return self.budget < UNLIMITED or self.time_limit < math.inf or self.is_patience_auto
 
+    @property
+    def is_only_timed(self) -> bool:
+        """Whether there is a time limit, and no limit on evaluations."""
+        return self.time_limit < math.inf and self.budget == UNLIMITED
+
     def for_sizing(self, counters: Counters) -> "Limits":
         """Return the limits to plan a search by, with the evaluations already used subtracted."""
         left = self.max_evaluations - counters.n_evaluations

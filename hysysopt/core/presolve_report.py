@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class PresolveReport:
-    """What presolve removed from a MaxCut, QUBO or Ising problem, and the penalties it recognised.
+    """What presolve removed from a problem, and the structure that it recognised.
 
     It prints as one or two lines.
 
@@ -20,11 +20,15 @@ class PresolveReport:
     n_components : int
         The small connected components that were solved exactly. Their variables count as fixed.
     n_exclusions : int
-        The pairs of variables that exclude each other, and whose penalty was lowered.
+        The pairs of variables that exclude each other, and got the least penalty that is enough.
     n_one_hot, n_counts, n_equations, n_inequalities : int
-        The constraints that were recognised in squared penalties.
+        The constraints that were recognised in squared penalties, or among those declared.
     n_slack_bits : int
-        The variables that only turned those inequalities into equations.
+        The variables that only turned inequalities into equations.
+    n_rows_removed : int
+        By how many the constraints became fewer.
+    n_cliques : int
+        The constraints into which those on pairs of variables were merged.
     """
 
     n_variables: int
@@ -37,6 +41,8 @@ class PresolveReport:
     n_equations: int = 0
     n_inequalities: int = 0
     n_slack_bits: int = 0
+    n_rows_removed: int = 0
+    n_cliques: int = 0
 
     @property
     def has_findings(self) -> bool:
@@ -44,15 +50,17 @@ class PresolveReport:
         return self != PresolveReport(self.n_variables)
 
     def __str__(self) -> str:
-        lines = []
+        removed = [_listed((self.n_rows_removed, "constraint", "constraints"))]
         if n_removed := self.n_fixed + self.n_eliminated:
             solved = _listed((self.n_components, "small component", "small components"))
-            lines.append(
-                f"removed {n_removed:,} of {self.n_variables:,} variables: {self.n_fixed:,} fixed, "
+            removed.append(
+                f"{n_removed:,} of {self.n_variables:,} variables: {self.n_fixed:,} fixed, "
                 f"{self.n_eliminated:,} eliminated" + f", {solved} solved" * bool(solved)
             )
+        lines = [f"removed {' and '.join(filter(None, removed))}"] * any(removed)
         if recognised := _listed(
             (self.n_exclusions, "mutual exclusion", "mutual exclusions"),
+            (self.n_cliques, "clique", "cliques"),
             (self.n_one_hot, "one-hot group", "one-hot groups"),
             (self.n_counts, "count", "counts"),
             (self.n_equations, "linear equation", "linear equations"),

@@ -146,7 +146,9 @@ class Run:
         return self._proof.is_complete and self._proof.n_best == self._reporting.n_best
 
     def _bound(self) -> float | None:
-        best, bound = self.incumbents.best, self._problem._bound
+        bounds = [each for each in (self._problem._bound, self._search.bound) if each is not None]
+        tightest = min if self._problem.sense == "max" else max
+        best, bound = self.incumbents.best, tightest(bounds, default=None)
         is_proved = self._proof.is_complete or self.stop_reason == "optimal"
         if not (best and best.feasible):
             return None if is_proved else bound

@@ -108,6 +108,8 @@ class Search(Protocol):
     stop_reason: str | None = None
     """Set when a rule of the method's own ends the search."""
     proof: Proof = Proof()
+    bound: float | None = None
+    """A value of the user's objective that provably no feasible solution beats."""
     scores_its_starts: bool = False
     """Whether the first round evaluates and counts what `inject` gave, so that the run need not."""
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.device.compiling import inline
+from hysysopt.device.compiling import inline, signed
 
 WARP = 32
 LARGEST_PORTABLE_BLOCK = 512
@@ -105,6 +105,33 @@ def block_min(first: Any, second: Any, third: int) -> tuple[Any, Any, int]:
     again before the next call, which reuses the same shared memory.
     """
     return first, second, third
+
+
+@inline
+def lanes_where(flag: Any) -> int:
+    """Return a mask with bit k set if thread k passes a true flag.
+
+    This and the next three functions work within one warp. All its threads must call them.
+    """
+    return signed(flag)
+
+
+@inline
+def from_lane(value: Any, lane: int) -> Any:
+    """Return the value that thread ``lane`` passes."""
+    return value
+
+
+@inline
+def warp_sum(value: int) -> int:
+    """Return the sum of the integers that the threads pass."""
+    return value
+
+
+@inline
+def warp_min(triple: tuple[Any, Any, int]) -> tuple[Any, Any, int]:
+    """Return the least of the triples that the threads pass; see `precedes`."""
+    return triple
 
 
 @inline

@@ -13,6 +13,7 @@ from numpy import int32, int64, uint32
 from hysysopt.device import bit_operations, blocks
 from hysysopt.device.blocks import LARGEST_PORTABLE_BLOCK, WARP, precedes
 from hysysopt.device.compiling import signed
+from hysysopt.device.spans import Span, add_atomically
 
 _ALL_LANES = 0xFFFFFFFF
 _MOST_WARPS = LARGEST_PORTABLE_BLOCK // WARP
@@ -57,7 +58,10 @@ def _add_to(vector: Any, index: Any, amount: Any) -> _Function:
         """Use an atomic, since ``+=`` would wait for the old value to arrive from the cache."""
         cuda.atomic.add(vector, index, number(amount))
 
-    return without_waiting
+    def to_span(vector: Any, index: Any, amount: Any) -> None:
+        add_atomically(vector, index, amount)
+
+    return to_span if isinstance(vector, Span) else without_waiting
 
 
 @overload(blocks.fetch_add, target="cuda")
@@ -95,6 +99,43 @@ def _count_ones(word):  # type: ignore[no-untyped-def]
     return lambda word: int64(cuda.popc(uint32(word)))
 
 
+@overload(blocks.lanes_where, target="cuda")
+def _lanes_where(flag):  # type: ignore[no-untyped-def]
+    return lambda flag: int64(uint32(cuda.ballot_sync(_ALL_LANES, flag)))
+
+
+@overload(blocks.from_lane, target="cuda")
+def _from_lane(value, lane):  # type: ignore[no-untyped-def]
+    return lambda value, lane: cuda.shfl_sync(_ALL_LANES, value, int32(lane))
+
+
+@overload(blocks.warp_sum, target="cuda")
+def _warp_sum(value: Any) -> _Function:
+    def by_halves(value: Any) -> Any:
+        total = int64(value)
+        for stage in range(5):
+            total += cuda.shfl_xor_sync(_ALL_LANES, total, 1 << stage)
+        return total
+
+    return by_halves
+
+
+@overload(blocks.warp_min, target="cuda")
+def _warp_min(triple: Any) -> _Function:
+    def by_shuffles(triple: Any) -> Any:
+        least = triple
+        for stage in range(5):
+            other = (
+                cuda.shfl_xor_sync(_ALL_LANES, least[0], 1 << stage),
+                cuda.shfl_xor_sync(_ALL_LANES, least[1], 1 << stage),
+                cuda.shfl_xor_sync(_ALL_LANES, least[2], 1 << stage),
+            )
+            least = other if precedes(other, least) else least
+        return least
+
+    return by_shuffles
+
+
 @overload(blocks.block_min, target="cuda")
 def _block_min(first: Any, second: Any, third: Any) -> _Function:
     number = second
@@ -103,14 +144,7 @@ def _block_min(first: Any, second: Any, third: Any) -> _Function:
         """Reduce within each warp by shuffles, and then across the warps."""
         pairs = cuda.shared.array((_MOST_WARPS, 2), number)
         thirds = cuda.shared.array(_MOST_WARPS, int64)
-        least, thread = (first, second, third), cuda.threadIdx.x
-        for stage in range(5):
-            other = (
-                cuda.shfl_xor_sync(_ALL_LANES, least[0], 1 << stage),
-                cuda.shfl_xor_sync(_ALL_LANES, least[1], 1 << stage),
-                cuda.shfl_xor_sync(_ALL_LANES, least[2], 1 << stage),
-            )
-            least = other if precedes(other, least) else least
+        least, thread = blocks.warp_min((first, second, third)), cuda.threadIdx.x
         if thread % WARP == 0:
             pairs[thread >> 5, 0], pairs[thread >> 5, 1], thirds[thread >> 5] = least
         cuda.syncthreads()

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache
 from itertools import starmap
 from typing import Any, Self
@@ -42,6 +43,10 @@ class Device:
         self.halt = np.zeros(1, np.uint8)
         """A flag that is set when the fit ends. Long-running kernels poll it with `is_halted`."""
         self.memory_ceiling = _MOST_BYTES
+        self.n_reserved = 0
+        """How many of the threads kernels leave idle, because other processes need those cores."""
+        self.on_exit = ExitStack()
+        """What must be freed when the fit ends, however it ends."""
         self._workers: list[Future[None]] = []
 
     @property
@@ -127,7 +132,8 @@ class Device:
                 if next(job, _FINISHED) is not _FINISHED:
                     waiting.append(job)
 
-        self._workers = [self.host.submit(work) for _ in range(min(self.n_threads, len(waiting)))]
+        n_threads = min(max(self.n_threads - self.n_reserved, 1), len(waiting))
+        self._workers = [self.host.submit(work) for _ in range(n_threads)]
 
     def wait(self) -> None:
         """Return when the work started so far is done."""
@@ -141,8 +147,21 @@ class Device:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        try:
+            self.on_exit.close()
+        finally:
+            self.close()
         self.host.shutdown(cancel_futures=True)
+
+
+class CallingThread(Device):
+    """A device that runs each kernel at once, on the thread that starts it."""
+
+    def __init__(self) -> None:
+        super().__init__(1, Clock())
+
+    def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
+        run_here(body, count, *arguments)
 
 
 @inline

@@ -37,6 +37,16 @@ class Groups(NamedTuple):
     """All the others."""
 
 
+def copies_for(groups: Groups, ranks: Ranks) -> NDArray[np.intp]:
+    """Return the pairs (k, 2) of a replica in the best quarter of a group and one in the worst."""
+    pairs = []
+    for group in groups.migrants, groups.resampled:
+        order = group.start + best_first(ranks[group.start : group.stop])
+        count = len(order) // 4
+        pairs.append(np.column_stack([order[:count], order[::-1][:count]]))
+    return np.vstack(pairs)
+
+
 class Resampling:
     """Decides when the replicas of one anneal are resampled, and which ones are returned."""
 

@@ -13,6 +13,7 @@ from hysysopt.core.patience import patience_in_python, patience_of_moves
 from hysysopt.core.search import Candidate, Presolved, Proof, Remaining
 from hysysopt.device.cpu import Device
 from hysysopt.exact import short_matches
+from hysysopt.exact.core_items import cores_of
 from hysysopt.exact.dynamic_programming import DynamicProgramming
 from hysysopt.exact.enumeration import Enumeration
 from hysysopt.exact.functions import FunctionEnumeration, feasible_codes
@@ -33,6 +34,8 @@ _MOST_PROGRAMMED = 100_000
 # The search for a short match lists at most this many sets, and uses at most this share of what
 # remains of the limits.
 _SHORT_MATCH_SETS, _SHORT_MATCH_SHARE = 1 << 20, 0.1
+# The core of a knapsack may take this share of a budget, and is sized as if for this time limit.
+_CORE_SHARE, _CORE_SECONDS = 0.1, 0.1
 # A user's function is timed on rounds that grow by this factor, until one takes this long.
 _TIMING_SECONDS, _TIMING_GROWTH = 2e-3, 8
 
@@ -66,6 +69,20 @@ def presolve(
         affordable = min(remaining.evaluations, remaining.seconds / short_matches.SET_SECONDS)
         most = int(min(_SHORT_MATCH_SHARE * affordable, _SHORT_MATCH_SETS))
         return short_matches.shortest_match(items, most)
+    return _solved_core(items, remaining, device) if isinstance(form, Items) else Presolved()
+
+
+def _solved_core(items: ReducedItems, remaining: Remaining, device: Device) -> Presolved:
+    """Return the best solution of a knapsack's largest core that takes hardly any time."""
+    allowed = Remaining(int(_CORE_SHARE * remaining.evaluations), _CORE_SECONDS)
+    for core in cores_of(items):
+        for method in filter(lambda each: _fits(each, allowed, device), _methods_for(core)):
+            slices = method.slices(device)
+            try:
+                while True:
+                    next(slices)
+            except StopIteration as end:
+                return Presolved(method.work.n_evaluations, end.value.candidates)
     return Presolved()
 
 

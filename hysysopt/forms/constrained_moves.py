@@ -24,6 +24,7 @@ from hysysopt.device.rng import below, draw
 from hysysopt.forms.constraints import Scaled
 from hysysopt.forms.moves import (
     Bits,
+    Csr,
     Interactions,
     MoveFunctions,
     Moves,
@@ -92,7 +93,9 @@ def _around(inner: MoveFunctions) -> MoveFunctions:
     @inline
     def load(data: Wrapped, state: State) -> tuple[Any, Any]:
         rows = data.rows
-        _repair(rows, state.bits)
+        repair_groups(
+            rows.cardinality_groups, rows.counts, rows.rows_of.indptr.size - 1, state.bits
+        )
         for row in range(rows.lb.size):
             state.activities[row] = 0
         for i in range(rows.rows_of.indptr.size - 1):
@@ -155,22 +158,22 @@ def _all_violations(rows: Scaled, state: State) -> int64:
 
 
 @inline
-def _repair(rows: Scaled, bits: Bits) -> None:
+def repair_groups(groups: Csr, counts: NDArray[np.int64], n_variables: int, bits: Bits) -> None:
     """Give each cardinality group its required number of ones, with the fewest flips.
 
     ``bits`` (n_words,) is changed in place. The bits to flip are drawn at random with a hash of the
     solution as the seed, so the same solution is always repaired in the same way.
     """
-    key, (indptr, indices) = uint32(0), rows.cardinality_groups
+    key, (indptr, indices) = uint32(0), groups
     # The array may be padded with uninitialised words, which must not enter the hash.
-    for word in range(((rows.rows_of.indptr.size - 1) >> 5) + 1):
+    for word in range((n_variables >> 5) + 1):
         key = draw(key, bits[word])
-    for group in range(rows.counts.size):
+    for group in range(counts.size):
         first, end, n_ones = int64(indptr[group]), int64(indptr[group + 1]), 0
         for place in range(first, end):
             n_ones += bit(bits, indices[place])
-        surplus = n_ones > rows.counts[group]
-        n_wrong = abs(n_ones - rows.counts[group])
+        surplus = n_ones > counts[group]
+        n_wrong = abs(n_ones - counts[group])
         n_left = n_ones if surplus else end - first - n_ones
         for place in range(first, end):
             if n_wrong and bit(bits, indices[place]) == surplus:

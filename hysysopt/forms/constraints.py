@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.moves import Csr
-from hysysopt.forms.rows import Rows, extremes
+from hysysopt.forms.rows import Rows, disjoint_rows, extremes
 
 # Violation is an integer. Exceeding a bound by the row's largest coefficient counts as this much,
 # so that rows of different scale have the same influence.
@@ -107,7 +107,7 @@ def _cardinality_rows(
     A row qualifies if its coefficients are all equal and its bounds allow exactly one count. Rows
     are taken greedily, shortest first, and skipped if they share a variable with an earlier one.
     """
-    lengths, is_taken = np.diff(matrix.indptr), np.zeros(matrix.shape[1], bool)
+    lengths = np.diff(matrix.indptr)
     least, most = (
         ends(axis=1, explicit=True).toarray().ravel() for ends in (matrix.min, matrix.max)
     )
@@ -116,10 +116,7 @@ def _cardinality_rows(
     low, high = np.where(steps > 0, [lb[rows], ub[rows]], [-ub[rows], -lb[rows]])
     counts = high // abs(steps)
     is_count = (counts == -(-low // abs(steps))) & (counts >= 0) & (counts <= lengths[rows])
-    rows, counts, chosen = rows[is_count], counts[is_count], []
-    for k in np.argsort(lengths[rows], kind="stable"):
-        indices = matrix.indices[matrix.indptr[rows[k]] : matrix.indptr[rows[k] + 1]]
-        if not is_taken[indices].any():
-            is_taken[indices] = True
-            chosen.append(k)
-    return rows[chosen], counts[chosen]
+    rows, by_row = rows[is_count], np.zeros(len(lengths), np.int64)
+    by_row[rows] = counts[is_count]
+    chosen = disjoint_rows(matrix, rows[np.argsort(lengths[rows], kind="stable")])
+    return chosen, by_row[chosen]

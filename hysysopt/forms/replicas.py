@@ -85,22 +85,23 @@ def better_solutions(*candidates: Solutions | None) -> Solutions | None:
 
 
 def download_rows(bits: Bits, rows: NDArray[np.intp], n_variables: int, device: Device) -> Bits:
-    """Return some rows of an array on the device, without moving the others to the host."""
-    gathered = device.empty((len(rows), n_words(n_variables)), np.uint32)
-    device.for_each(_gather, gathered.size, bits, device.upload(rows), gathered)
+    """Return some of the solutions on the device."""
+    return gathered_rows(bits, rows, n_words(n_variables), device)
+
+
+def gathered_rows(array: Any, rows: NDArray[np.intp], length: int, device: Device) -> NDArray[Any]:
+    """Return the start of some rows of an array on the device, without moving the others."""
+    gathered = device.empty((len(rows), length), array.dtype)
+    device.for_each(_gather, gathered.size, array, device.upload(rows), gathered)
     return device.download(gathered)
 
 
 @inline
-def _gather(item: int, arguments: tuple[Bits, NDArray[np.intp], Bits]) -> None:
-    """Write one word of ``gathered`` (k, n_words), whose row j is row ``rows[j]`` of ``bits``.
-
-    Each item, or GPU thread, owns one word. ``bits`` (n_replicas, n_words or more) and ``rows``
-    (k,) are only read.
-    """
-    bits, rows, gathered = arguments
-    k, word = divmod(item, gathered.shape[1])
-    gathered[k, word] = bits[rows[k], word]
+def _gather(item: int, arguments: tuple[NDArray[Any], NDArray[np.intp], NDArray[Any]]) -> None:
+    """Write one entry of ``gathered`` (k, length), whose row j is row ``rows[j]`` of ``array``."""
+    array, rows, gathered = arguments
+    k, place = divmod(item, gathered.shape[1])
+    gathered[k, place] = array[rows[k], place]
 
 
 @inline

@@ -6,6 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from hysysopt.device.compiling import Kernel
+
+_MOST_INTERPRETED = 2000
+
 
 class Rows(NamedTuple):
     """Row r is ``lb[r] <= matrix[r] @ x <= ub[r]``, and stems from constraint ``sources[r]``."""
@@ -23,4 +27,49 @@ class Rows(NamedTuple):
 
 def extremes(matrix: sp.csr_array) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return the least and the largest value of each row of ``matrix @ x`` over binary x."""
-    return matrix.minimum(0).sum(axis=1), matrix.maximum(0).sum(axis=1)
+    least, most = (
+        reduced_by_row(np.add, matrix, pick(matrix.data, 0), 0) for pick in (np.minimum, np.maximum)
+    )
+    return least, most
+
+
+def row_of_entries(matrix: sp.csr_array) -> NDArray[np.int64]:
+    """Return the row of each stored entry."""
+    return np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
+
+
+def reduced_by_row(
+    operation: np.ufunc, matrix: sp.csr_array, values: NDArray[Any], if_empty: Any
+) -> NDArray[Any]:
+    """Reduce ``values``, which has one number for each stored entry, to one for each row."""
+    reduced = np.full(matrix.shape[0], if_empty, values.dtype)
+    has_entries = np.diff(matrix.indptr) > 0
+    reduced[has_entries] = operation.reduceat(values, matrix.indptr[:-1][has_entries])
+    return reduced
+
+
+def disjoint_rows(matrix: sp.csr_array, order: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the rows of ``order`` that share no column with an earlier one that is returned."""
+    is_chosen = np.zeros(len(order), bool)
+    rows, is_taken = matrix[order], np.zeros(matrix.shape[1], bool)
+    # A small problem is enumerated, and must not wait for the compiler.
+    choose = _choose if rows.nnz > _MOST_INTERPRETED else _choose.function
+    choose(rows.indptr.astype(np.int64), rows.indices.astype(np.int64), is_taken, is_chosen)
+    return order[is_chosen]
+
+
+@Kernel
+def _choose(
+    indptr: NDArray[np.int64],
+    indices: NDArray[np.int64],
+    is_taken: NDArray[np.bool_],
+    is_chosen: NDArray[np.bool_],
+) -> None:
+    """Mark in ``is_chosen`` each row whose columns are free, and in ``is_taken`` its columns."""
+    for row in range(is_chosen.size):
+        is_free = True
+        for entry in range(indptr[row], indptr[row + 1]):
+            is_free &= not is_taken[indices[entry]]
+        is_chosen[row] = is_free
+        for entry in range(indptr[row], indptr[row + 1]):
+            is_taken[indices[entry]] |= is_free

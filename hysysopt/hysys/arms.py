@@ -13,9 +13,10 @@ from hysysopt.engines.couplings.probing import probe, probe_evaluations
 from hysysopt.engines.temperatures import temperatures_for
 from hysysopt.exact import choice
 from hysysopt.hysys.assembly import assemble
-from hysysopt.hysys.portfolio import Arm, Portfolio
-from hysysopt.hysys.reformulated import ReformulatedSearch
+from hysysopt.hysys.portfolio import Arm
+from hysysopt.hysys.reformulated import ReformulatedSearch, in_units_of
 from hysysopt.hysys.settings import Settings
+from hysysopt.hysys.side_by_side import search_of
 from hysysopt.presolve.analysis import Analysis
 from hysysopt.presolve.graphs import NodeWeights
 from hysysopt.presolve.reformulations import GraphProblem, Reformulation, from_recovered
@@ -25,8 +26,8 @@ from hysysopt.problems.quadratic import QuadraticProblem
 _MOST_FOR_TABU = 8192
 # The search under constraints starts slowly, and usually wins in the end.
 _LEAST_RECOVERED_SHARE = 1 / 2
-# That search's patience is much longer than the others', so it is multiplied by this.
-_RECOVERED_PATIENCE = 0.4
+# Penalties make a problem harder than it looks, so that search's patience is multiplied by this.
+_RECOVERED_PATIENCE = 4.0
 # Fields that are this share of the other weights are a sign of penalties. Without such a sign,
 # annealing at the guessed temperatures is usually the best choice.
 _BIAS = 1 / 4
@@ -44,15 +45,12 @@ class Arms:
     limits: Limits
     device: Device
     host: Device
-    """The search under constraints runs here, since a GPU does not pay for it."""
+    """The search under constraints runs here, since it gains most from long anneals."""
     rng: np.random.Generator
 
     def search(self, analysis: Analysis) -> Search:
         """Return the only search that applies, or a portfolio of all."""
-        arms = self._arms(analysis)
-        if len(arms) == 1:
-            return arms[0].build(self.limits.budget)
-        return Portfolio(self.problem, arms, self.limits, self.device.name, self.device.clock)
+        return search_of(self.problem, self._arms(analysis), self.limits, self.device, self.host)
 
     def _arms(self, analysis: Analysis) -> list[Arm]:
         problem, settings, reduced = self.problem, self.settings, analysis.reduced
@@ -62,7 +60,12 @@ class Arms:
         if recovered := analysis.recovered:
             build = self._builder(from_recovered(problem, recovered), annealing, self.host)
             arms.append(
-                Arm(build, least_share=_LEAST_RECOVERED_SHARE, patience_factor=_RECOVERED_PATIENCE)
+                Arm(
+                    build,
+                    is_on_host=True,
+                    least_share=_LEAST_RECOVERED_SHARE,
+                    patience_factor=_RECOVERED_PATIENCE,
+                )
             )
         if analysis.lowered:
             arms.append(Arm(self._builder(analysis.lowered, annealing, self.device)))
@@ -111,10 +114,7 @@ class Arms:
             limits = replace(self.limits, max_evaluations=budget)
             if reformulation is None:
                 return assemble(self.problem, settings, limits, device, self.rng)
-            scaled = settings
-            if ends := settings.temperature_range:
-                hot, cold = (abs(reformulation.scale) * end for end in ends)
-                scaled = replace(settings, temperature_range=(hot, cold))
+            scaled = in_units_of(reformulation, settings)
             search = assemble(reformulation.problem, scaled, limits, device, self.rng)
             return ReformulatedSearch(self.problem, reformulation, search, settings.n_best)
 

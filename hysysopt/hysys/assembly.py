@@ -9,13 +9,15 @@ from hysysopt.device.opening import within_memory
 from hysysopt.engines.couplings.engine import CouplingsEngine
 from hysysopt.engines.couplings.tabu import TabuEngine
 from hysysopt.engines.engine import Engine
+from hysysopt.engines.integer.annealing import AnnealingEngine
+from hysysopt.engines.integer.weighting import WeightingEngine
 from hysysopt.engines.moves.engine import MovesEngine
 from hysysopt.engines.temperatures import Temperatures, given_temperatures, temperatures_for
 from hysysopt.forms.form import Form
 from hysysopt.hysys.mesh.annealing import AnnealingMesh
 from hysysopt.hysys.mesh.base import IdleMesh, Mesh, n_replicas_for
 from hysysopt.hysys.mesh.flip import FlipMesh
-from hysysopt.hysys.mesh.policies import CouplingsPolicy, MovesPolicy, Policy
+from hysysopt.hysys.mesh.policies import MovesPolicy, Policy, SweepsPolicy
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
@@ -23,6 +25,7 @@ from hysysopt.hysys.micro_ga.driver import Cycle, MicroGA
 from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point, users_own
 from hysysopt.hysys.micro_ga.parts import PartsCrossover
 from hysysopt.hysys.micro_ga.recombining import RecombiningCycle
+from hysysopt.hysys.micro_ga.subproblems import MovesAnnealer, ProgramAnnealer
 from hysysopt.hysys.population import Population
 from hysysopt.hysys.search import HySySSearch
 from hysysopt.hysys.settings import Settings
@@ -32,22 +35,31 @@ from hysysopt.problems.constraints.base import constraints_of
 
 # Below these sizes, the CPU has finished before the GPU's driver has started.
 _GPU_VARIABLES, _GPU_REPLICAS = 256, 1024
+_GPU_PROGRAM_SECONDS = 1.0
 # In the Moves form one thread sweeps a whole replica, which on a GPU takes too long beyond this.
 _GPU_MOVES_VARIABLES = 4096
 # Breeding one child of a large graph takes long, and would delay a fit that the first anneals could
 # already end. So the micro-GA first waits for as long as this many full evaluations take.
 _LOADS_BEFORE_BREEDING = 40
+# Beyond some length an anneal of Couplings ends in the same few optima, so more tries beat longer
+# ones. A program's few replicas gain more from length, and so repeat none.
+_COUPLINGS_REPEATS = 3
 
 
-def gpu_pays(problem: BitProblem, settings: Settings, budget: int) -> bool:
+def gpu_pays(problem: BitProblem, settings: Settings, limits: Limits) -> bool:
     """Return whether a search is of a size that is worth a GPU."""
     n = problem.n_variables
-    if settings.cell is None or n < _GPU_VARIABLES or constraints_of(problem):
+    if settings.cell is None or n < _GPU_VARIABLES:
+        return False
+    if settings.has_engine and problem._has_program_form:
+        # The GPU then works beside the CPU's cores. Taking turns with them would not pay.
+        return limits.is_only_timed and limits.time_limit >= _GPU_PROGRAM_SECONDS
+    if constraints_of(problem):
         return False
     if not settings.has_engine:
         return True
     is_quick = problem._has_couplings_form or n <= _GPU_MOVES_VARIABLES
-    return is_quick and n_replicas_for(budget, n) >= _GPU_REPLICAS
+    return is_quick and n_replicas_for(limits.budget, n) >= _GPU_REPLICAS
 
 
 def assemble(
@@ -73,7 +85,9 @@ def assemble(
     if settings.crossover is None:
         return MeshSearch(form.moves, mesh, population, settings, device, n_spent)
     cycle = _cycle(problem, form, population, settings, temperatures, device)
-    waits = form.couplings and settings.has_engine and settings.mesh_feeds_micro_ga
+    waits = (
+        (form.couplings or form.program) and settings.has_engine and settings.mesh_feeds_micro_ga
+    )
     delay = _LOADS_BEFORE_BREEDING * form.moves.load_seconds if waits else 0.0
     micro_ga = MicroGA(population, cycle, device, delay=delay)
     return HySySSearch(form.moves, mesh, micro_ga, settings, device, n_spent)
@@ -97,14 +111,21 @@ def _mesh(
             return SamplingMesh(moves, settings, budget, device, rng)
     engine: Engine
     policy: Policy
-    if form.couplings:
-        wanted = n_replicas_for(budget, n)
+    wanted = n_replicas_for(budget, n)
+    if form.program:
+        if settings.cell == "weighting":
+            engine = WeightingEngine(form.program, wanted, device)
+        else:
+            n_columns = settings.n_temperatures
+            engine = AnnealingEngine(form.program, temperatures, n_columns, wanted, device)
+        policy = SweepsPolicy(engine, moves, settings, device, n_repeats=0)
+    elif form.couplings:
         if settings.cell != "tabu" and temperatures:
             columns = temperatures.spread(settings.n_temperatures)
             engine = CouplingsEngine(form.couplings, columns, wanted, device)
         else:
             engine = TabuEngine(form.couplings, wanted, device)
-        policy = CouplingsPolicy(engine, moves, settings, device)
+        policy = SweepsPolicy(engine, moves, settings, device, _COUPLINGS_REPEATS)
     else:
         widest = MovesPolicy.widest(n, budget, device)
         engine = MovesEngine(moves, temperatures, settings.n_temperatures, widest, device)
@@ -130,4 +151,9 @@ def _cycle(
     if form.couplings and temperatures:
         blocks = BlockCrossover(population, form.couplings, temperatures, device)
         return RecombiningCycle(population, settings, rate, blocks)
-    return RecombiningCycle(population, settings, rate, PartsCrossover(population, temperatures))
+    annealer = (
+        ProgramAnnealer(population, form.program, temperatures)
+        if form.program
+        else MovesAnnealer(population, temperatures)
+    )
+    return RecombiningCycle(population, settings, rate, PartsCrossover(population, annealer))

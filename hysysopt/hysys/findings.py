@@ -9,6 +9,9 @@ from hysysopt.forms.moves import Moves, unpack
 from hysysopt.forms.replicas import Solutions
 from hysysopt.hysys.n_best_scan import NBestScan
 
+# Several scans are made in a round only if together they take no more evaluations than this.
+_SCANNED_PER_ROUND = 2000
+
 
 class Findings:
     """The solutions of the round under way, each with the name of the part that found it."""
@@ -35,13 +38,13 @@ class Findings:
     def add_neighbours(
         self, finder: str, incumbents: Sequence[Solution], evaluations: int, seconds: float
     ) -> int:
-        """Run the n-best scan if it is wanted and fits the limits. Return the evaluations used."""
-        affordable = min(evaluations, seconds / self._moves.trial_seconds)
-        is_wanted = self._n_best > 1 and affordable >= self._scan.cost
-        if is_wanted and (solutions := self._scan.scan(incumbents)):
-            self._found.append((finder, solutions))
-            return self._scan.cost
-        return 0
+        """Run n-best scans if they are wanted and fit the limits. Return the evaluations used."""
+        cost, n_used = self._scan.cost, 0
+        most = min(evaluations, seconds / self._moves.trial_seconds, max(cost, _SCANNED_PER_ROUND))
+        while self._n_best > 1 and n_used + cost <= most and (found := self._scan.scan(incumbents)):
+            self._found.append((finder, found))
+            n_used += cost
+        return n_used
 
     def candidates(self) -> Iterator[Candidate]:
         """Yield the solutions that may be among the run's best."""

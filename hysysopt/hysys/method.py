@@ -20,8 +20,10 @@ from hysysopt.device.rng import RandomState
 from hysysopt.exact.choice import presolve
 from hysysopt.hysys.arms import Arms, exact_search
 from hysysopt.hysys.assembly import assemble, gpu_pays
+from hysysopt.hysys.program_arms import ProgramArms
 from hysysopt.hysys.settings import Settings
 from hysysopt.presolve.analysis import Analysis, analyse
+from hysysopt.presolve.programs.presolving import PresolvedProgram, greedy_start, presolve_program
 from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.quadratic import QuadraticProblem
 
@@ -119,6 +121,11 @@ class HybridMethod(DeviceMethod):
                 analysis = self._analysis(problem, remaining, clock)
                 search = exact_search(problem, analysis, remaining, host, rng)
                 presolved = Presolved(analysis.n_evaluations, (), search, analysis.report, analysis)
+            elif not presolved.search and self._searches_program(problem):
+                left = self._presolved_program(problem, remaining.seconds)
+                if not presolved.candidates:
+                    presolved = greedy_start(problem, left, remaining)
+                presolved = presolved._replace(report=left.report, analysis=left)
             if presolved.search:
                 # An exact method needs no GPU, but a user who asked for one is told if it is
                 # missing.
@@ -135,6 +142,14 @@ class HybridMethod(DeviceMethod):
             problem, remaining, clock, keeps_all=keeps_all, recognises=recognises and not is_own
         )
 
+    def _searches_program(self, problem: BitProblem) -> bool:
+        return problem._has_program_form and self._settings().has_engine
+
+    def _presolved_program(self, problem: BitProblem, seconds: float) -> PresolvedProgram:
+        if not self.presolve or callable(self.crossover):
+            return PresolvedProgram.unchanged(problem._program())
+        return presolve_program(problem._program(), keeps_all=self.n_best > 1, seconds=seconds)
+
     @contextmanager
     def _searching(
         self,
@@ -144,23 +159,35 @@ class HybridMethod(DeviceMethod):
         clock: Clock,
         rng: np.random.Generator,
     ) -> Iterator[Search]:
-        if not problem._has_couplings_form:
+        settings = self._settings()
+        # An island gets only the problem, and repeats the presolve that its driver has counted.
+        if self._searches_program(problem):
+            left = presolved.analysis or self._presolved_program(problem, limits.time_limit)
+            uses_highs = bool(self.presolve and self.crossover == "partition")
+            with self._devices(self._device_for(problem, limits), clock) as devices:
+                arms = ProgramArms(problem, settings, limits, *devices, rng)
+                yield arms.search(left, uses_highs=uses_highs)
+        elif problem._has_couplings_form:
+            remaining = limits.remaining(Counters())
+            analysis = presolved.analysis or self._analysis(problem, remaining, clock)
+            searched = analysis.reduced.problem if analysis.reduced else problem
+            with self._devices(self._device_for(searched, limits), clock) as devices:
+                yield Arms(problem, settings, limits, *devices, rng).search(analysis)
+        else:
             with super()._searching(problem, presolved, limits, clock, rng) as search:
                 yield search
-            return
-        # An island gets only the problem, and repeats the analysis that its driver has counted.
-        analysis = presolved.analysis or self._analysis(
-            problem, limits.remaining(Counters()), clock
-        )
-        name = self._device_for(analysis.reduced.problem if analysis.reduced else problem, limits)
+
+    @contextmanager
+    def _devices(self, name: str, clock: Clock) -> Iterator[tuple[Device, Device]]:
+        """Yield the device of this name, and the CPU."""
         with ExitStack() as stack:
             host = device = stack.enter_context(open_device(name, self.n_threads, clock))
-            if analysis.recovered and name != "cpu":
+            if name != "cpu":
                 host = stack.enter_context(open_device("cpu", self.n_threads, clock))
-            yield Arms(problem, self._settings(), limits, device, host, rng).search(analysis)
+            yield device, host
 
     def _gpu_pays(self, problem: Any, limits: Limits) -> bool:
-        return gpu_pays(problem, self._settings(), limits.budget)
+        return gpu_pays(problem, self._settings(), limits)
 
     def _build_search(
         self, problem: Any, limits: Limits, device: Device, rng: np.random.Generator

@@ -21,7 +21,7 @@ _MOST_SWAPS = 100_000
 
 
 class NBestScan:
-    """Scans the flips and swaps of one incumbent in each round, and of each incumbent only once."""
+    """Scans the flips and swaps of one incumbent at a time, and of each only once."""
 
     def __init__(self, moves: Moves, n_best: int) -> None:
         self._moves, self._n_best = moves, n_best

@@ -22,6 +22,7 @@ from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Candidate, Remaining, Search, SearchState, Step
 from hysysopt.core.solution_pool import rank
 from hysysopt.device.clock import Clock
+from hysysopt.device.cpu import Device
 from hysysopt.problems.bits import BitProblem
 
 LEAST_SHARE = 1 / 24
@@ -46,6 +47,8 @@ class Arm:
 
     So setting it up does not delay a fit that the first arm ends quickly.
     """
+    is_on_host: bool = False
+    """Whether it runs on the CPU even in a fit that has a GPU."""
     least_share: float = LEAST_SHARE
     patience_factor: float = 1.0
     """Scales the search's own patience."""
@@ -97,6 +100,13 @@ class Portfolio(Search):
         self._first = self._built(arms[0], self._portion(arms[0], whole).evaluations)
         self.timings, self.patience = {}, self._patience()
 
+    @classmethod
+    def of(cls, problem: BitProblem, arms: Sequence[Arm], limits: Limits, device: Device) -> Search:
+        """Return the only arm's search, or a portfolio of all."""
+        if len(arms) == 1:
+            return arms[0].build(limits.budget)
+        return cls(problem, arms, limits, device.name, device.clock)
+
     @property
     def findings(self) -> dict[str, Any]:
         """Those of the leader, and where it has none, those of the next best arm."""
@@ -113,7 +123,9 @@ class Portfolio(Search):
         self._start = lambda search: search.restore(SearchState(search_state.population))
 
     def inject(self, x: NDArray[Any]) -> None:
-        self._first.inject(x)
+        for arm in self._arms:
+            if arm.search:
+                arm.search.inject(x)
         self._start = lambda search: search.inject(x)
 
     def step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:

@@ -2,15 +2,28 @@
 
 import operator
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
 
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Solution
-from hysysopt.core.search import Candidate, Remaining, Search, SearchState, Step, Summary
+from hysysopt.core.search import Candidate, Proof, Remaining, Search, SearchState, Step, Summary
 from hysysopt.core.solution_pool import SolutionPool, measured
+from hysysopt.hysys.settings import Settings
 from hysysopt.presolve.reformulations import Reformulation
+
+# A runner-up may only be a neighbour of a worse solution, so more are kept than are asked for.
+_POOL_FACTOR = 3
+
+
+def in_units_of(reformulation: Reformulation, settings: Settings) -> Settings:
+    """Return the settings with the user's temperatures in the units of a reformulation."""
+    if not (ends := settings.temperature_range):
+        return settings
+    hot, cold = (abs(reformulation.scale) * end for end in ends)
+    return replace(settings, temperature_range=(hot, cold))
 
 
 class ReformulatedSearch(Search):
@@ -21,10 +34,18 @@ class ReformulatedSearch(Search):
     """
 
     def __init__(
-        self, original: Problem, reformulation: Reformulation, search: Search, n_best: int
+        self,
+        original: Problem,
+        reformulation: Reformulation,
+        search: Search,
+        n_best: int,
+        is_infeasible: bool = False,
     ) -> None:
+        """``is_infeasible`` says that presolve has proved that no solution is feasible."""
+        self._given_proof = Proof(n_best, is_complete=True) if is_infeasible else None
+        self._agrees = True
         self._original, self._reformulation, self._search = original, reformulation, search
-        self._incumbents = SolutionPool(reformulation.problem, n_best)
+        self._incumbents = SolutionPool(reformulation.problem, 1 + _POOL_FACTOR * (n_best - 1))
         self._found: list[Candidate] = []
         self.device, self.timings, self.patience = search.device, search.timings, search.patience
 
@@ -48,10 +69,11 @@ class ReformulatedSearch(Search):
     def step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
         search = self._search
         step = search.step(remaining, self._incumbents.solutions)
-        self.timings, self.patience, self.proof = search.timings, search.patience, search.proof
         self._found = [
             self._postsolved(each) for each in search.elite() if self._is_among_the_best(each)
         ]
+        self.timings, self.patience, self.bound = search.timings, search.patience, search.bound
+        self.proof = self._given_proof or (search.proof if self._agrees else Proof())
         return step._replace(summaries=[*map(self._in_original_units, step.summaries)])
 
     def elite(self) -> list[Candidate]:
@@ -68,7 +90,11 @@ class ReformulatedSearch(Search):
 
     def _postsolved(self, candidate: Candidate) -> Candidate:
         stack = self._original.as_stack(self._reformulation.postsolve(candidate.x[None]))
-        return measured(self._original, stack, candidate.finder)[0]
+        found = measured(self._original, stack, candidate.finder)[0]
+        # A row that was rounded may allow a little more than the original. What is optimal under
+        # such rows then need not be feasible.
+        self._agrees &= bool(candidate.violation or not found.violation)
+        return found
 
     def _in_original_units(self, summary: Summary) -> Summary:
         at_zero, scale = self._reformulation.at_zero, self._reformulation.scale

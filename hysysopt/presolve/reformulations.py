@@ -11,10 +11,17 @@ from numpy.typing import NDArray
 from hysysopt.device.cpu import Device
 from hysysopt.forms.couplings import Couplings, moves_of
 from hysysopt.forms.exact import BinaryProgram
-from hysysopt.forms.form import Form
+from hysysopt.forms.form import CompiledProgram, Form
 from hysysopt.forms.moves import Moves
+from hysysopt.forms.programs.encoding import Encoding
+from hysysopt.forms.programs.layout import Layout
+from hysysopt.forms.programs.moves import moves_of_program
+from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.presolve.graphs import with_ghost
 from hysysopt.presolve.penalties.recovery import Recovered
+from hysysopt.presolve.programs.presolving import PresolvedProgram
+from hysysopt.presolve.programs.quadratic_penalties import Penalised
+from hysysopt.presolve.programs.rows import normalised
 from hysysopt.presolve.reduction import Reduction
 from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.constraints.table import Table
@@ -69,6 +76,40 @@ class GraphProblem(BitProblem):
         return self.couplings.matrix()
 
 
+class ProgramProblem(BitProblem):
+    """The problem of minimising the cost of a program, over the bits of its encoding."""
+
+    def __init__(self, program: IntegerProgram) -> None:
+        self.program, self.encoding = program, Encoding.of(program)
+        super().__init__(range(len(self.encoding.steps)), sense="min", name=None, best_known=None)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.program)
+
+    @cached_property
+    def moves(self) -> Moves:
+        return moves_of_program(self.program, self.layout, self.encoding)
+
+    def _compile(self, device: Device) -> Form:
+        return Form(self.moves, program=CompiledProgram(self.program, self.layout, self.encoding))
+
+    def measure(self, stack: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        return self.program.ranks(self.encoding.values(stack))
+
+    def _violations(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return self.measure(stack)[0]
+
+    def _evaluate(self, stack: NDArray[Any]) -> NDArray[Any]:
+        return self.measure(stack)[1]
+
+    def _decode(self, x: NDArray[Any]) -> NDArray[Any]:
+        return self.encoding.values(x[None])[0]
+
+    def _content(self) -> tuple[Any, ...]:
+        return self.layout
+
+
 def from_reduction(original: QuadraticProblem, reduction: Reduction) -> Reformulation:
     """Return what the rules have left of a problem."""
     graph, kept, n_kept = reduction.graph, reduction.kept, len(reduction.kept)
@@ -92,10 +133,30 @@ def from_recovered(original: QuadraticProblem, recovered: Recovered) -> Reformul
     lower, upper = recovered.lower.astype(float), recovered.upper.astype(float)
     names = tuple(f"penalty {row}" for row in range(len(lower)))
     table = Table(recovered.matrix.astype(float), lower, upper, names)
+    program = normalised(QUBO(objective, constraints=table)._program())
     return Reformulation(
-        QUBO(objective, constraints=table),
+        ProgramProblem(program),
         recovered.restrict,
         recovered.postsolve,
         at_zero=original._value_at_zero + recovered.constant / original.cost_scale,
-        scale=original.cost_scale,
+        scale=original.cost_scale / program.unit,
     )
+
+
+def from_program(presolved: PresolvedProgram) -> Reformulation:
+    """Return what presolve has left of a problem's program."""
+    program, problem = presolved.program, ProgramProblem(presolved.program)
+
+    def restrict(x: NDArray[Any]) -> NDArray[Any]:
+        return problem.encoding.bits(np.clip(x[:, presolved.kept], program.lower, program.upper))
+
+    def postsolve(bits: NDArray[Any]) -> NDArray[Any]:
+        return presolved.postsolve(problem.encoding.values(bits))
+
+    return Reformulation(problem, restrict, postsolve, program.offset, scale=1 / program.unit)
+
+
+def from_penalised(penalised: Penalised) -> Reformulation:
+    """Return the QUBO that stands for a program. The original is that program's problem."""
+    qubo = QUBO(penalised.Q)
+    return Reformulation(qubo, lambda x: x, penalised.repaired, penalised.constant, scale=1)

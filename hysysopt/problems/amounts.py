@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hysysopt.problems import terms
 from hysysopt.problems.bits import MAX_VARIABLES
 
+MOST_DECIMALS = 6
 LARGEST_TOTAL = 2**62
 """If sums stay below this, the difference of any two of them still fits in int64."""
 
@@ -91,3 +92,13 @@ def row_sums(
 ) -> NDArray[np.number]:
     """Return ``stack @ numbers``, such that a row's rounding does not depend on the other rows."""
     return np.multiply(stack, numbers, order="C").sum(axis=1)
+
+
+def whole_costs(costs: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
+    """Like `fixed_point`, but exact and small for reals that have only a few decimals."""
+    if costs.dtype.kind == "f":
+        for decimals in range(MOST_DECIMALS + 1):
+            is_small = np.abs(costs).sum() < 1e14 / 10**decimals
+            if is_small and (costs.round(decimals) == costs).all():
+                return np.rint(costs * 10**decimals).astype(np.int64), 10.0**-decimals
+    return fixed_point(costs)

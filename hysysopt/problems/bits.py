@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.forms.exact import MOST_ENUMERATED, BinaryProgram, Items
+from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.problems.base import MovesProblem, as_rows
 
 MAX_VARIABLES = 10**8
@@ -36,6 +37,15 @@ class BitProblem(MovesProblem):
 
     def _trivial_solutions(self) -> NDArray[np.int64]:
         return np.arange(2).repeat(self.n_variables).reshape(2, -1)
+
+    @property
+    def _has_program_form(self) -> bool:
+        """Whether the engines of the IntegerProgram form suit the problem best."""
+        return False
+
+    def _program(self) -> IntegerProgram:
+        """Return the problem in that form."""
+        raise NotImplementedError
 
     def _exact_form(self) -> BinaryProgram | Items | None:
         """Return the form that exact methods read, or None if the problem is too large for one."""

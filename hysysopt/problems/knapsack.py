@@ -12,22 +12,25 @@ from numpy.typing import NDArray
 from hysysopt.core.problem import Violation
 from hysysopt.device.compiling import inline
 from hysysopt.forms.exact import BinaryProgram, Conjunctions, Items
-from hysysopt.forms.moves import MoveFunctions, Moves, State, bit, direction, invert, updated_weight
+from hysysopt.forms.moves import MoveFunctions, Moves, State, bit, direction, invert
+from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.forms.rows import Rows
 from hysysopt.problems import terms
 from hysysopt.problems.amounts import (
+    LARGEST_TOTAL,
+    MOST_DECIMALS,
     check_total,
     fixed_point,
     keys_of,
     read_amounts,
     row_sums,
     variables_for,
+    whole_costs,
 )
 from hysysopt.problems.bits import BitProblem
 
 # The relative tolerance on a capacity, so that real weights of 0.1 and 0.2 fit into 0.3.
 _SLACK = 1e-14
-_MOST_DECIMALS = 6
 
 
 class Knapsack(BitProblem):
@@ -51,6 +54,8 @@ class Knapsack(BitProblem):
     >>> bag.evaluate([1, 1]), bag.is_feasible([1, 1])
     (13, False)
     """
+
+    _has_program_form = True
 
     def __init__(
         self,
@@ -83,7 +88,7 @@ class Knapsack(BitProblem):
     def _data(self) -> "_Data":
         weights, capacities = _in_integers(self._weights, self._capacities)
         gains, _ = fixed_point(self._values)
-        return _Data(gains, weights, capacities, _first_penalty_weights(gains, weights, capacities))
+        return _Data(gains, weights, capacities)
 
     @cached_property
     def moves(self) -> Moves:
@@ -98,7 +103,6 @@ class Knapsack(BitProblem):
             load_seconds=2e-9 * self._weights.size,
             trial_seconds=8e-9 + 2e-9 * n_capacities,
             n_sums=n_capacities,
-            n_penalty_weights=n_capacities,
         )
 
     def proves_optimal(self, x: NDArray[np.number], value: float) -> bool:
@@ -119,21 +123,31 @@ class Knapsack(BitProblem):
         fits = (self._data.weights <= self._data.capacities).all(axis=1)
         return fixed_point(np.maximum(self._values, 0) * fits)
 
+    @cached_property
+    def _rows(self) -> Rows:
+        """The capacities in integers, which are small where the weights have few decimals."""
+        weights, capacities = self._data.weights.T.copy(), self._data.capacities.copy()
+        for k, capacity in enumerate(self._capacities.tolist()):
+            if self._weights.dtype.kind == "f" and (
+                small := _in_decimals(self._weights[:, k], capacity)
+            ):
+                weights[k], capacities[k] = small
+        numbers = np.arange(len(capacities))
+        return Rows(sp.csr_array(weights), np.zeros_like(capacities), capacities, numbers)
+
     def _exact_form(self) -> BinaryProgram | Items | None:
         if len(self._capacities) > 1:
             return super()._exact_form()
-        weights, capacity = self._data.weights[:, 0], int(self._data.capacities[0])
-        if self._weights.dtype.kind == "f":
-            decimal = _in_decimals(self._weights[:, 0], self._capacities.item())
-            weights, capacity = decimal or (weights, capacity)
-        return Items(weights, self._values, capacity)
+        return Items(self._rows.matrix.toarray()[0], self._values, self._rows.ub.item())
 
     def _binary_program(self) -> BinaryProgram:
-        _, weights, capacities, _ = self._data
-        variables, numbers = np.arange(self.n_variables), np.arange(len(capacities))
-        rows = Rows(sp.csr_array(weights.T), np.zeros_like(capacities), capacities, numbers)
+        variables = np.arange(self.n_variables)
         cost = Conjunctions.of_products(variables, variables, -self._values)
-        return BinaryProgram(self.n_variables, cost, rows)
+        return BinaryProgram(self.n_variables, cost, self._rows)
+
+    def _program(self) -> IntegerProgram:
+        gains, unit = whole_costs(self._values)
+        return IntegerProgram.over_bits(-gains, self._rows, unit=-unit)
 
     @cached_property
     def _bound_in_units(self) -> int:
@@ -142,14 +156,16 @@ class Knapsack(BitProblem):
         Relaxing one capacity with any multiplier that is not negative gives a bound. The best
         multiplier is the value per unit of weight of the critical item.
         """
-        gains, (_, weights, capacities, _) = self._gains[0], self._data
+        gains, (_, weights, capacities) = self._gains[0], self._data
         bounds = []
         for column, capacity in zip(weights.T, capacities.tolist(), strict=True):
             critical = _critical_item(gains, column, capacity)
             gain, weight = (0, 1) if critical is None else (gains[critical], column[critical])
-            # Use Python's integers, since the products can overflow 64 bits.
-            profits = gains.astype(object) * int(weight) - column.astype(object) * int(gain)
-            bounds.append((profits[profits > 0].sum() + int(gain) * capacity) // int(weight))
+            # Python's integers are used where the products could overflow 64 bits.
+            largest = int(gains.sum()) * int(weight) + int(column.sum()) * int(gain)
+            kind = np.int64 if largest < LARGEST_TOTAL else object
+            profits = gains.astype(kind) * int(weight) - column.astype(kind) * int(gain)
+            bounds.append((int(profits[profits > 0].sum()) + int(gain) * capacity) // int(weight))
         return min(bounds)
 
     def _evaluate(self, stack: NDArray[np.number]) -> NDArray[np.number]:
@@ -227,7 +243,7 @@ def _in_decimals(
 
     Return None if the weights have too many decimals or are too large.
     """
-    for decimals in range(_MOST_DECIMALS + 1):
+    for decimals in range(MOST_DECIMALS + 1):
         scale = 10**decimals
         if weights.sum() < 1e12 / scale and (weights.round(decimals) == weights).all():
             units = np.rint(weights * scale).astype(np.int64)
@@ -240,24 +256,9 @@ def _critical_item(
 ) -> int | None:
     """Return the first item that does not fit when items are taken by falling gain per weight."""
     wanted = np.flatnonzero((gains > 0) & (weights > 0))
-    order = wanted[np.argsort(-gains[wanted] / weights[wanted], kind="stable")]
+    order = wanted[np.argsort(-gains[wanted] / weights[wanted])]
     over = np.flatnonzero(weights[order].cumsum() > capacity)
     return int(order[over[0]]) if over.size else None
-
-
-def _first_penalty_weights(
-    gains: NDArray[np.int64], weights: NDArray[np.int64], capacities: NDArray[np.int64]
-) -> NDArray[np.float64]:
-    """Return for each capacity a first estimate of what a unit of its weight is worth.
-
-    The capacities that can be exceeded are each scaled to 1 and added up to one surrogate
-    constraint. The estimates follow from the gain per weight of its critical item.
-    """
-    totals = weights[gains > 0].sum(axis=0)
-    shares = (totals > capacities) / np.maximum(capacities, 1)
-    merged = weights @ shares
-    critical = _critical_item(gains, merged, capacities @ shares)
-    return shares * (0.0 if critical is None else gains[critical] / merged[critical])
 
 
 class _Data(NamedTuple):
@@ -273,8 +274,6 @@ class _Data(NamedTuple):
     """Shape (n_items, n_capacities)."""
     capacities: NDArray[np.int64]
     """Shape (n_capacities,)."""
-    first_penalty_weights: NDArray[np.float64]
-    """Shape (n_capacities,). A replica's own penalty weights are factors on these."""
 
 
 @inline
@@ -308,38 +307,4 @@ def _apply(data: _Data, state: State, i: int) -> None:
     invert(state.bits, i)
 
 
-@inline
-def _penalised_delta(
-    data: _Data,
-    state: State,
-    penalty_weights: NDArray[np.float64],
-    i: int,
-    violation_delta: Any,
-    cost_delta: Any,
-) -> Any:
-    """Return the change in cost plus the change in the Lagrangian term if item i is flipped.
-
-    All of an item's weight is charged, even below the capacity. If only the excess were, any item
-    that fits the remaining room would be accepted, however poor its value.
-    """
-    charge = 0.0
-    for k in range(data.capacities.size):
-        charge += penalty_weights[k] * data.first_penalty_weights[k] * data.weights[i, k]
-    return cost_delta + direction(state.bits, i) * charge
-
-
-@inline
-def _update_penalties(
-    data: _Data,
-    state: State,
-    penalty_weights: NDArray[np.float64],
-    violation: Any,
-    share: float,
-    temperature: float,
-) -> None:
-    """Raise the penalty weight of each capacity that is exceeded, and lower the others."""
-    for k in range(data.capacities.size):
-        penalty_weights[k] = updated_weight(penalty_weights[k], state.sums[k] > 0, share, 1000.0)
-
-
-_FUNCTIONS = MoveFunctions(_load, _trial, _apply, _penalised_delta, _update_penalties)
+_FUNCTIONS = MoveFunctions(_load, _trial, _apply)

@@ -23,14 +23,19 @@ from hysysopt.forms.moves import (
     State,
     bit,
     invert,
-    updated_weight,
 )
+from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.forms.rows import Rows
-from hysysopt.problems.amounts import check_total, fixed_point, keys_of, read_amounts, row_sums
+from hysysopt.problems.amounts import (
+    check_total,
+    fixed_point,
+    keys_of,
+    read_amounts,
+    row_sums,
+    whole_costs,
+)
 from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
 from hysysopt.problems.terms import as_weights
-
-_PENALTY_STEP = 0.02
 
 
 class MaxSAT(BitProblem):
@@ -58,6 +63,8 @@ class MaxSAT(BitProblem):
     >>> formula.evaluate([0, 1]), formula.is_feasible([1, 1])
     (3, False)
     """
+
+    _has_program_form = True
 
     def __init__(
         self,
@@ -95,12 +102,9 @@ class MaxSAT(BitProblem):
         # `_trial` would count one as broken when its only true literal is flipped.
         can_fail = negative.multiply(positive).sum(axis=1) == 0
         clauses, n_soft = self._clauses[can_fail], int(can_fail[: len(costs)].sum())
-        # One flip gains at most the weight of the soft clauses of one literal. With that as the
-        # penalty weight, no flip gains by violating one more hard clause.
-        penalty_weight = float((padded[can_fail] @ clauses).max()) or 1.0
         return Moves(
             functions=_FUNCTIONS,
-            data=_Data(Csr.of(clauses.T), padded[can_fail], n_soft, penalty_weight),
+            data=_Data(Csr.of(clauses.T), padded[can_fail], n_soft),
             n_variables=self.n_variables,
             value_of=lambda cost: cost * unit,
             cost_scale=1 / unit,
@@ -108,7 +112,6 @@ class MaxSAT(BitProblem):
             trial_seconds=10e-9 + 3e-9 * clauses.nnz / self.n_variables,
             n_sums=clauses.shape[0],
             sum_dtype=np.uint8 if np.diff(clauses.indptr).max(initial=0) < 256 else np.uint32,
-            n_penalty_weights=int(n_soft < clauses.shape[0]),
             interactions=Interactions.of((negative + positive)[can_fail]),
         )
 
@@ -129,11 +132,21 @@ class MaxSAT(BitProblem):
         negative, positive = (self._clauses[:, sign::2].astype(np.int64) for sign in (0, 1))
         ones, zeros = (each[:n_soft] @ bit_of(range(n)) for each in (negative, positive))
         cost = Conjunctions(ones | zeros, ones, self._weights).where(ones & zeros == 0)
-        if not (n_hard := negative.shape[0] - n_soft):
-            return BinaryProgram(n, cost)
-        # A hard clause needs at least one true literal, and a negated one counts 1 - x.
-        matrix, lb = (positive - negative)[n_soft:], 1 - negative[n_soft:].sum(axis=1)
-        return BinaryProgram(n, cost, Rows(matrix, lb, np.full(n_hard, n + 1), np.arange(n_hard)))
+        rows = self._rows().select(np.arange(n_soft, negative.shape[0]))
+        return BinaryProgram(n, cost, rows if len(rows.lb) else None)
+
+    def _program(self) -> IntegerProgram:
+        rows, (costs, unit) = self._rows(), whole_costs(self._weights)
+        weights = np.pad(costs, (0, len(rows.lb) - len(costs)))
+        matters = np.pad(costs > 0, (0, len(rows.lb) - len(costs)), constant_values=True)
+        linear = np.zeros(self.n_variables, np.int64)
+        return IntegerProgram.over_bits(linear, rows, weights=weights, unit=unit).with_rows(matters)
+
+    def _rows(self) -> Rows:
+        """Each clause needs at least one true literal, and a negated one counts 1 - x."""
+        negative, positive = (self._clauses[:, sign::2].astype(np.int64) for sign in (0, 1))
+        lb, ub = 1 - negative.sum(axis=1), positive.sum(axis=1) + 1
+        return Rows(positive - negative, lb, ub, np.arange(len(lb)))
 
     def _soft_and_hard(self) -> tuple[list[list[int]], list[list[int]]]:
         """Return the clauses as lists of literals."""
@@ -215,8 +228,6 @@ class _Data(NamedTuple):
     """Shape (n_clauses,): the weights in fixed point."""
     n_soft: int
     """The first ``n_soft`` clauses are soft. The others are hard, and have a cost of 0."""
-    penalty_weight: float
-    """The penalty for one violated hard clause. A replica's own weight is a factor on it."""
 
 
 @inline
@@ -272,38 +283,4 @@ def _apply(data: _Data, state: State, i: int) -> None:
     invert(state.bits, i)
 
 
-@inline
-def _penalised_delta(
-    data: _Data,
-    state: State,
-    penalty_weights: NDArray[np.float64],
-    i: int,
-    violation_delta: Any,
-    cost_delta: Any,
-) -> Any:
-    """Return the change in cost plus the weighted change in the number of violated hard clauses.
-
-    A penalty weight above 1 scales the soft clauses down instead of the hard ones up, since a
-    larger penalty on hard clauses would only freeze the search.
-    """
-    if data.n_soft == data.costs.size:
-        return cost_delta + 0.0
-    return (cost_delta + penalty_weights[0] * data.penalty_weight * violation_delta) / max(
-        penalty_weights[0], 1.0
-    )
-
-
-@inline
-def _update_penalties(
-    data: _Data,
-    state: State,
-    penalty_weights: NDArray[np.float64],
-    violation: Any,
-    share: float,
-    temperature: float,
-) -> None:
-    if data.n_soft < data.costs.size:
-        penalty_weights[0] = updated_weight(penalty_weights[0], violation > 0, _PENALTY_STEP, 100.0)
-
-
-_FUNCTIONS = MoveFunctions(_load, _trial, _apply, _penalised_delta, _update_penalties)
+_FUNCTIONS = MoveFunctions(_load, _trial, _apply)

@@ -16,8 +16,11 @@ from hysysopt.forms.couplings import Couplings, moves_of
 from hysysopt.forms.exact import BinaryProgram
 from hysysopt.forms.form import Form
 from hysysopt.forms.moves import Moves
+from hysysopt.forms.programs.program import IntegerProgram
+from hysysopt.problems.amounts import whole_costs
 from hysysopt.problems.bits import MAX_VARIABLES
 from hysysopt.problems.constraints.base import ConstrainableProblem
+from hysysopt.problems.constraints.rounding import in_small_integers
 from hysysopt.problems.constraints.table import table_of
 from hysysopt.problems.terms import Terms
 
@@ -73,6 +76,32 @@ class QuadraticProblem(ConstrainableProblem):
 
         moves = moves_of(graph, value_of, abs(scale))
         return with_fields(moves, graph) if self._constraints else moves
+
+    @property
+    def _has_program_form(self) -> bool:
+        return bool(self._constraints)
+
+    def _program(self) -> IntegerProgram:
+        assert self._constraints
+        (linear, pairs), n = self._terms_over_bits(), self.n_variables
+        costs = np.append(linear, pairs.data)
+        costs, unit = whole_costs(costs if self.sense == "min" else -costs)
+        return IntegerProgram.over_bits(
+            costs[:n],
+            in_small_integers(self._constraints) or self._integer_constraints,
+            sp.csr_array((costs[n:], pairs.indices, pairs.indptr), (n, n)),
+            unit=unit if self.sense == "min" else -unit,
+            offset=self._value_at_zero,
+        )
+
+    def _terms_over_bits(self) -> tuple[NDArray[Any], sp.csr_array]:
+        """Return the linear terms and those above the diagonal of the value as a QUBO."""
+        edges = self.couplings.matrix()[:-1]
+        if 2 * np.abs(edges.data, dtype=float).sum() >= _LARGEST_TOTAL["i"][0]:
+            edges = edges.astype(float)
+        # The ends of an edge differ where x[i] + x[j] - 2 * x[i] * x[j] is 1.
+        sign = self.cost_scale
+        return sign * edges.sum(axis=1), -2 * sign * sp.triu(edges[:, :-1], format="csr")
 
     @cached_property
     def _bound(self) -> float:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings, couple
@@ -77,6 +78,9 @@ class QUBO(QuadraticProblem):
         _, rows, columns, weights = self._terms()
         costs = weights if self.sense == "min" else -weights
         return self._under_constraints(Conjunctions.of_products(rows, columns, costs))
+
+    def _terms_over_bits(self) -> tuple[NDArray[Any], sp.csr_array]:
+        return self._linear, self._pairs
 
     def _couple(self) -> Couplings:
         # 2 x[i] x[j] = x[i] + x[j] - (x[i] != x[j]). The cost is twice the value, so that integer

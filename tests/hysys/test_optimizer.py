@@ -222,7 +222,7 @@ SHARED_CHANGES = [
     ("problem", "budget"), [(G14, 3e7), (FORMULA, 3e6)], ids=["cut", "formula"]
 )
 def test_each_parameter_changes_the_default_search(change, problem, budget):
-    common = {"max_evaluations": budget, "random_state": 0, "device": "cpu", "n_threads": 2}
+    common = {"max_evaluations": budget, "random_state": 0, "device": "cpu", "n_threads": 4}
     changed, plain = HySySOptimizer(**common, **change), HySySOptimizer(**common)
     assert story(changed, problem) != story(plain, problem)
 

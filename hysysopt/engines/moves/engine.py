@@ -14,11 +14,11 @@ from hysysopt.engines.moves.metropolis import (
     penalty_step,
     restart_kernel,
 )
-from hysysopt.engines.resampling import Groups
+from hysysopt.engines.resampling import Groups, copies_for
 from hysysopt.engines.schedule import Segment
 from hysysopt.engines.temperatures import Temperatures, from_deltas
 from hysysopt.forms.moves import Bits, Moves
-from hysysopt.forms.ranks import Ranks, best_first
+from hysysopt.forms.ranks import Ranks
 from hysysopt.forms.replicas import Replicas, copy_replica, download_rows
 
 
@@ -77,12 +77,7 @@ class MovesEngine:
         self._next_variable = (self._next_variable + int(segment.n_steps)) % n
 
     def resample(self, groups: Groups) -> None:
-        ranks, pairs = self._device.download(self._replicas.current.ranks)[:, :2], []
-        for group in groups.migrants, groups.resampled:
-            order = group.start + best_first(ranks[group.start : group.stop])
-            count = len(order) // 4
-            pairs.append(np.column_stack([order[:count], order[::-1][:count]]))
-        copies = np.vstack(pairs)
+        copies = copies_for(groups, self._device.download(self._replicas.current.ranks)[:, :2])
         self._device.for_each(_copy, len(copies), self._replicas, self._device.upload(copies))
 
     def write(self, solutions: Replicas, count: int) -> None:

@@ -114,7 +114,7 @@ class AnnealingMesh:
         result = self._result(is_final=not anneal.left)
         if result.is_final:
             self._anneal = None
-            level = self._policy.record(result.solutions.ranks[0, 1])
+            level = self._policy.record(result.solutions.ranks[0].tolist())
             self.longest_anneal = max(self.longest_anneal, level)
         self.transfer_seconds += self._device.clock() - finished
         return result

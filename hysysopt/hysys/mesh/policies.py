@@ -1,4 +1,4 @@
-"""Restart strategies, one for each form, which choose the length and the width of each anneal.
+"""Restart strategies, which choose the length and the width of each anneal.
 
 The *width* of an anneal is its number of replicas. Its *level* is 0, 1, 2 and so on, and by default
 each level is twice as long as the one before; see `Settings.row_size`. Short anneals come first and
@@ -8,7 +8,7 @@ anneal ends with a *quench*: a few sweeps at temperature 0.
 
 import math
 from itertools import count
-from typing import Protocol
+from typing import Any, Protocol
 
 from hysysopt.core.patience import patience_of_moves
 from hysysopt.core.search import UNLIMITED
@@ -45,8 +45,8 @@ class Policy(Protocol):
         the longest anneal that was finished, perhaps by an earlier search.
         """
 
-    def record(self, least_cost: float) -> int:
-        """Take note of the best cost of the anneal that has just ended, and return its level.
+    def record(self, best_rank: list[Any]) -> int:
+        """Take note of the best rank of the anneal that has just ended, and return its level.
 
         If the limits cut the anneal short, it does not count as one of its level, and a lower one
         is returned.
@@ -60,16 +60,14 @@ def _barrier_seconds(device: Device) -> float:
     return _BARRIER_SECONDS_PER_THREAD * device.n_threads if device.name == "cpu" else 0.0
 
 
-class CouplingsPolicy:
-    """The `Policy` of the Couplings form. An anneal uses all replicas if the budget allows.
+class SweepsPolicy:
+    """The `Policy` of Couplings and programs. An anneal uses all replicas if the budget allows.
 
-    The length grows after each anneal that improves on the best cost. Otherwise the same length is
-    first repeated a few times.
+    The length grows after each anneal that improves on the best rank. Otherwise the same length is
+    first repeated ``n_repeats`` times.
     """
 
     overhead_steps = 8
-    # Beyond some length an anneal ends in the same few optima, so more tries beat longer ones.
-    _MOST_REPEATS = 3
     # A resumed search has no results yet, so it skips ahead only to a length of which this many
     # anneals fit the limits.
     _RESUMED_ANNEALS = 4
@@ -82,15 +80,22 @@ class CouplingsPolicy:
     # Patience grows with the size of the problem, up to about this much time of sweeping.
     _PATIENT_SECONDS = 2.0
 
-    def __init__(self, engine: Engine, moves: Moves, settings: Settings, device: Device) -> None:
-        self._settings, self._n, self._n_replicas = settings, moves.n_variables, engine.n_replicas
+    def __init__(
+        self, engine: Engine, moves: Moves, settings: Settings, device: Device, n_repeats: int
+    ) -> None:
+        self._settings, self._n_replicas, self._most_repeats = (
+            settings,
+            engine.n_replicas,
+            n_repeats,
+        )
+        self._n = engine.work.evaluations_per_step
         sweep_seconds, barrier = engine.work.seconds_per_step, _barrier_seconds(device)
         overhead = self._HOST_SECONDS + self._LOADS_PER_ANNEAL * moves.load_seconds
         overhead = min(overhead, self._LONGEST_ROUND)
         self.round_seconds = min(max(ROUND_SECONDS, 2 * overhead, barrier), self._LONGEST_ROUND)
         self.resampling_seconds = max(_RESAMPLING_SECONDS, barrier)
         self._level = next(k for k in count() if self._length(k) >= overhead / sweep_seconds)
-        self._least_cost, self._n_repeats, self._is_whole = math.inf, 0, True
+        self._best_rank, self._n_repeats, self._is_whole = [math.inf], 0, True
         # Larger problems need longer anneals, so they are given more sweeps to find a gain.
         n_steps = (256 + 4 * self._n) * engine.work.steps_per_sweep
         n_steps = min(n_steps, max(int(self._PATIENT_SECONDS / sweep_seconds), 512))
@@ -108,13 +113,13 @@ class CouplingsPolicy:
         tail = int(self._TAIL_SHARE * length)
         return Anneal(width, n_columns, length - tail, QUENCH + tail)
 
-    def record(self, least_cost: float) -> int:
+    def record(self, best_rank: list[Any]) -> int:
         level = self._level if self._is_whole else 0
-        if least_cost < self._least_cost or self._n_repeats == self._MOST_REPEATS:
+        if best_rank < self._best_rank or self._n_repeats == self._most_repeats:
             self._level, self._n_repeats = self._level + 1, 0
         else:
             self._n_repeats += 1
-        self._least_cost = min(self._least_cost, least_cost)
+        self._best_rank = min(self._best_rank, best_rank)
         return level
 
     def n_emigrants(self, n_replicas: int) -> int:
@@ -188,7 +193,7 @@ class MovesPolicy:
             self._level += 1
         return Anneal(width, self._settings.n_temperatures, length, quench)
 
-    def record(self, least_cost: float) -> int:
+    def record(self, best_rank: list[Any]) -> int:
         return self._level - 1
 
     def n_emigrants(self, n_replicas: int) -> int:

@@ -83,7 +83,7 @@ class MicroGA:
         self._seconds_owed = self._cycles_saved = 0.0
 
     def seed_with(self, solutions: Bits) -> None:
-        """Start from these solutions, and from random ones only where they are too few."""
+        """Take these solutions in, in place of the worst members or else of random ones."""
         self._seeds = list(solutions[: self.population.size])
 
     def restore(self, solutions: Bits) -> None:
@@ -149,6 +149,8 @@ class MicroGA:
                 population.admit(arrived.bits[population.n_members % len(arrived.bits)])
             else:
                 population.admit(population.random_bits())
+        while self._seeds and population.n_members == population.size and self._may_go_on(deadline):
+            population.put(population.order()[-1], self._seeds.pop(0))
 
     def _admit(self, arrivals: Solutions, deadline: float) -> None:
         """Let arrivals replace worse members.

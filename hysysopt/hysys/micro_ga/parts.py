@@ -15,22 +15,12 @@ from numpy import uint32
 from numpy.typing import NDArray
 
 from hysysopt.device.compiling import Kernel
-from hysysopt.device.cpu import run_here
-from hysysopt.device.rng import new_key
 from hysysopt.engines.moves.flips import list_move
-from hysysopt.engines.moves.metropolis import (
-    AnnealingReplicas,
-    SweepPlan,
-    metropolis_kernel,
-    penalty_step,
-)
-from hysysopt.engines.schedule import Anneal
-from hysysopt.engines.temperatures import N_COLUMNS, Temperatures, from_deltas
 from hysysopt.forms.moves import Bits, Interactions, MoveFunctions, bit, unpack
 from hysysopt.forms.replicas import Replicas
+from hysysopt.hysys.micro_ga.subproblems import Annealer
 from hysysopt.hysys.population import CALL_SECONDS, Population
 
-_SWEEPS = 100
 # One absorption or anneal takes at most this share of the remaining evaluations, and this time.
 _MOST_SHARE, _MOST_SECONDS = 0.25, 0.02
 _VARIABLE_SECONDS = 20e-9
@@ -39,10 +29,8 @@ _VARIABLE_SECONDS = 20e-9
 class PartsCrossover:
     """The `Recombiner` of the Moves form, which works for any kind of problem."""
 
-    def __init__(self, population: Population, temperatures: Temperatures | None) -> None:
-        self._population, self._temperatures = population, temperatures
-        self._annealing = AnnealingReplicas.allocate(population.moves, 1)
-        self._annealing.penalty_weights[:] = population.moves.first_penalty_weight
+    def __init__(self, population: Population, annealer: Annealer) -> None:
+        self._population, self._annealer = population, annealer
 
     def archive(self) -> list[Bits]:
         return []
@@ -78,49 +66,9 @@ class PartsCrossover:
         self.absorb(child, mates, seconds_left)
         differing = np.bitwise_or.reduce(mates ^ population.replicas.bits[child])
         variables = np.flatnonzero(unpack(differing, population.moves.n_variables)).astype(uint32)
-        in_time = min(_MOST_SECONDS, seconds_left) / population.moves.trial_seconds
-        n_trials = int(min(_MOST_SHARE * population.budget, in_time, _SWEEPS * len(variables)))
-        if n_trials:
-            self._anneal(child, variables, n_trials)
-
-    def _anneal(self, child: int, variables: NDArray[np.uint32], n_trials: int) -> None:
-        """Anneal these variables of the child, and replace it by the best solution tried.
-
-        The child's own rank is not counted as the best so far, so the result may be worse.
-        """
-        population, annealing = self._population, self._annealing
-        moves, size = population.moves, len(variables)
-        annealing.current.assign(0, population.replicas, child)
-        annealing.best_bits[0] = annealing.current.bits[0]
-        annealing.best_ranks[0] = (
-            np.iinfo(np.int64).max if annealing.best_ranks.dtype.kind == "i" else np.inf
-        )
-        sweep_plan = SweepPlan.over(variables, moves, N_COLUMNS)
-        # A sweep at temperature 0 comes first, since its deltas show which temperatures these
-        # variables need.
-        descent = min(size, n_trials)
-        self._advance(sweep_plan, Anneal(1, N_COLUMNS, 0, descent))
-        if n_trials > 3 * size:
-            temperatures = self._temperatures or from_deltas(sweep_plan.deltas, moves)
-            sweep_plan.temperatures[:-1] = temperatures.spread(N_COLUMNS)
-            self._advance(sweep_plan, Anneal(1, N_COLUMNS, n_trials - 2 * size, size))
-        population.put(child, annealing.best_bits[0])
-
-    def _advance(self, sweep_plan: SweepPlan, anneal: Anneal) -> None:
-        population, n_trials = self._population, anneal.left
-        moves, share = population.moves, penalty_step(anneal.length / len(sweep_plan.variables))
-        segment = anneal.advance(n_trials, new_key(population.rng))
-        run_here(
-            metropolis_kernel(moves.functions),
-            1,
-            moves.data,
-            self._annealing,
-            sweep_plan,
-            segment,
-            0,
-            share,
-        )
-        population.charge(n_trials, 3 * CALL_SECONDS + n_trials * moves.trial_seconds)
+        if len(variables):
+            most = int(_MOST_SHARE * population.budget)
+            self._annealer.anneal(child, variables, most, min(_MOST_SECONDS, seconds_left))
 
 
 @cache

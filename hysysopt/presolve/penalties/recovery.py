@@ -13,6 +13,7 @@ from hysysopt.presolve.penalties.dense_rows import as_rows, find_blocks, find_ex
 from hysysopt.presolve.penalties.descents import local_minima
 from hysysopt.presolve.penalties.slack_rows import find_slack_rows
 from hysysopt.presolve.penalties.squares import Blocks, Squares, are_counts, subtracted
+from hysysopt.presolve.slack import fill, without_gaps
 
 # Each pass uncovers the squares that heavier ones hid.
 _MOST_PASSES, _MOST_BLOCKS = 4, 256
@@ -52,12 +53,8 @@ class Recovered(NamedTuple):
         """Return the solutions (k, n_original) in which slack bits make up for each row."""
         x = np.zeros((len(y), self.slack.shape[1]), np.uint8)
         x[:, self.kept] = y ^ self.inverted
-        gaps, slack = self.upper - (self.matrix @ y.T).T, self.slack.tocoo()
-        for entry in np.argsort(-abs(slack.data)):
-            row, coefficient = slack.row[entry], slack.data[entry]
-            is_taken = gaps[:, row] >= abs(coefficient)
-            gaps[:, row] -= is_taken * abs(coefficient)
-            x[:, slack.col[entry]] = is_taken ^ (coefficient < 0)
+        bounds = np.zeros(x.shape[1], np.int64), np.ones(x.shape[1], np.int64)
+        fill(x, self.slack, self.upper - (self.matrix @ y.T).T, *bounds)
         return x
 
 
@@ -123,11 +120,6 @@ def _blocks_in(graph: Couplings, nodes: NodeWeights) -> Blocks | None:
 
 def _stated(rest: Couplings, squares: Squares) -> Recovered | None:
     """Return the problem of minimising ``rest`` where all the squares are 0."""
-    # Of two crossing sets of groups, the search always keeps the first and penalises the other. If
-    # it could break groups that interact with few others, as the positions of a tour do, it would
-    # dodge the objective by crowding into them. So those come first.
-    n_neighbours = np.diff((abs(squares.matrix) @ (rest.matrix()[:-1] != 0)).indptr)
-    squares = squares.where(np.argsort(n_neighbours, kind="stable"))
     n, slack = rest.n_variables, _slack_bits(rest, squares)
     kept = np.setdiff1d(np.arange(n), slack.indices)
     if not len(kept):
@@ -168,9 +160,5 @@ def _slack_bits(rest: Couplings, squares: Squares) -> sp.csr_array:
         noise = ROUNDING / 8 * (squares.weights * abs(squares.matrix).sum(axis=1))[rows] * sizes
     is_free = (nodes.degrees[columns] == 0) & (abs(nodes.fields[columns]) <= noise)
     is_slack = is_free & (np.bincount(columns)[columns] == 1) & ~are_counts(squares.matrix)[rows]
-    reach = np.zeros(len(squares.sums), np.int64)
-    for entry in np.flatnonzero(is_slack)[np.argsort(sizes[is_slack], kind="stable")]:
-        is_slack[entry] = sizes[entry] <= reach[rows[entry]] + 1
-        reach[rows[entry]] += is_slack[entry] * sizes[entry]
     chosen = entries.data[is_slack], (rows[is_slack], columns[is_slack])
-    return sp.csr_array(chosen, entries.shape)
+    return without_gaps(sp.csr_array(chosen, entries.shape), np.ones(entries.shape[1], np.int64))

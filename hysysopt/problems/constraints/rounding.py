@@ -13,7 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from hysysopt.forms.rows import Rows, extremes
+from hysysopt.forms.rows import Rows, extremes, reduced_by_row, row_of_entries
+from hysysopt.problems.amounts import MOST_DECIMALS
 from hysysopt.problems.constraints.table import EXACT, Table
 
 # The tolerance on a sum of reals, relative to the magnitudes of its terms.
@@ -22,6 +23,8 @@ _ROUNDING = 1e-14
 _LARGEST_TOLERANCE = 1e-10
 # A small term must also be this many times smaller than the largest, so that `_restated` ends.
 _LEAST_RATIO = 1000
+# Below this sum of a scaled row, its tolerance stays far below 1.
+_LARGEST_SCALED = 1e12
 
 
 def in_integers(table: Table) -> Rows:
@@ -33,6 +36,30 @@ def in_integers(table: Table) -> Rows:
     return _rounded(_joined(parts))
 
 
+def in_small_integers(table: Table) -> Rows | None:
+    """Like `in_integers`, but a row with only a few decimals is scaled by a power of ten.
+
+    Such a row may hold for a few more solutions, where a sum is within rounding of its tolerance.
+    If all rows are whole, return None.
+    """
+    if not (is_left := _is_real(table.matrix)).any():
+        return None
+    matrix = table.matrix.copy()
+    scales, totals = np.ones(len(is_left)), abs(matrix).sum(axis=1)
+    for decimals in range(1, MOST_DECIMALS + 1):
+        with np.errstate(over="ignore"):
+            are_short = matrix.data.round(decimals) == matrix.data
+        fits = is_left & reduced_by_row(np.logical_and, matrix, are_short, False)
+        fits &= totals < _LARGEST_SCALED / 10**decimals
+        scales[fits], is_left = 10**decimals, is_left & ~fits
+    by_entry = scales[row_of_entries(matrix)]
+    matrix.data = np.where(by_entry > 1, np.rint(matrix.data * by_entry), matrix.data)
+    with np.errstate(over="ignore"):
+        lb = scales * (table.lb - (scales > 1) * _tolerances(table.matrix, table.lb))
+        ub = scales * (table.ub + (scales > 1) * _tolerances(table.matrix, table.ub))
+    return in_integers(Table(matrix, lb, ub, table.names))
+
+
 def _joined(parts: list[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
@@ -40,15 +67,11 @@ def _joined(parts: list[Rows]) -> Rows:
     return Rows(sp.vstack(matrices, format="csr"), *map(np.concatenate, vectors))
 
 
-def _row_of_entries(matrix: sp.csr_array) -> NDArray[np.int64]:
-    return np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
-
-
 def _is_real(matrix: sp.csr_array) -> NDArray[np.bool_]:
     """Return which rows have a fraction, or are too large to add up exactly."""
     is_fraction = matrix.data != np.rint(matrix.data)
-    n_fractions = np.bincount(_row_of_entries(matrix), is_fraction, matrix.shape[0])
-    return (n_fractions > 0) | (abs(matrix).sum(axis=1) >= EXACT)
+    has_fraction = reduced_by_row(np.logical_or, matrix, is_fraction, False)
+    return has_fraction | (reduced_by_row(np.add, matrix, abs(matrix.data), 0) >= EXACT)
 
 
 def _tolerances(matrix: sp.csr_array, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -80,7 +103,7 @@ def _restated(rows: Rows) -> list[Rows]:
     while True:
         tolerances = _tolerances(last.matrix, last.ub)
         limits = np.minimum(tolerances / _LARGEST_TOLERANCE, largest / _LEAST_RATIO)
-        owners, small = _row_of_entries(rows.matrix), rows.matrix.copy()
+        owners, small = row_of_entries(rows.matrix), rows.matrix.copy()
         is_large = abs(small.data) >= limits[owners]
         small.data[is_large] = 0
         most = extremes(small)[1]
@@ -99,7 +122,7 @@ def _rounded(rows: Rows) -> Rows:
     reals, is_real = rows.matrix, _is_real(rows.matrix)
     shifts = np.where(is_real, 61 - np.frexp(abs(reals).sum(axis=1))[1], 0)
     matrix = reals.copy()
-    matrix.data = np.rint(np.ldexp(reals.data, shifts[_row_of_entries(reals)])).astype(np.int64)
+    matrix.data = np.rint(np.ldexp(reals.data, shifts[row_of_entries(reals)])).astype(np.int64)
 
     def widened(bounds: NDArray[np.float64]) -> NDArray[np.int64]:
         # A sum of whole numbers is exact, but its bound may have been computed from reals.

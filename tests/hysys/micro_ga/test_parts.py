@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from hysysopt.forms.moves import pack, unpack
 from hysysopt.hysys.micro_ga.parts import PartsCrossover
+from hysysopt.hysys.micro_ga.subproblems import MovesAnnealer
 from hysysopt.hysys.population import Population
 from tests import kinds
 
@@ -48,7 +49,9 @@ def test_a_child_keeps_what_its_parents_share_and_has_its_true_rank(kind, seed):
     problem = kinds.random_problem(kind, "integers", 40, seed)
     parents = np.random.default_rng(seed).integers(2, size=(3, 40))
     population = population_of(problem, parents[0])
-    PartsCrossover(population, None).cross(0, pack(parents[1:]), 1, np.inf)
+    PartsCrossover(population, MovesAnnealer(population, None)).cross(
+        0, pack(parents[1:]), 1, np.inf
+    )
     child, shared = unpack(population.replicas.bits[1], 40), np.ptp(parents, axis=0) == 0
     assert child[shared].tolist() == parents[0, shared].tolist()
     violation, cost = population.replicas.ranks[1]

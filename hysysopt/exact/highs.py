@@ -1,0 +1,139 @@
+"""Solving the linear part of a program with HiGHS (Huangfu and Hall, 2018), in another process.
+
+HiGHS can take seconds to notice its time limit or an interruption: its presolve and the sub-MIPs of
+its heuristics never ask. A thread cannot be stopped meanwhile, but a process can be killed. That
+also keeps HiGHS's own threads away from forks and from other fits.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A wait is cut into slices of this length, since on Windows nothing interrupts it.
+_POLL_SECONDS = 0.05
+
+
+class Task(NamedTuple):
+    """Minimise ``costs @ x`` within the bounds of x, and with each row from ``lb`` to ``ub``."""
+
+    costs: NDArray[np.float64]
+    lower: NDArray[np.float64]
+    upper: NDArray[np.float64]
+    lb: NDArray[np.float64]
+    ub: NDArray[np.float64]
+    starts: NDArray[np.int32]
+    columns: NDArray[np.int32]
+    coefficients: NDArray[np.float64]
+    """With the two before it, the rows in CSR format."""
+    options: dict[str, Any]
+    seconds: float
+    """HiGHS stops after this time if it has a solution, and otherwise after ``most_seconds``."""
+    most_seconds: float
+    is_timed: bool
+    """If False, seconds are estimated from counted work, so the outcome is the same every time."""
+    is_integer: bool = True
+    start: NDArray[np.float64] | None = None
+
+
+class Message(NamedTuple):
+    """Something that HiGHS has found. None of it has been checked."""
+
+    x: NDArray[np.float64] | None = None
+    duals: NDArray[np.float64] | None = None
+    bound: float | None = None
+    is_last: bool = False
+    is_optimal: bool = False
+    is_infeasible: bool = False
+    seconds: float = 0.0
+
+
+class WorkerLostError(Exception):
+    """The process of HiGHS could not be started, or has ended by itself."""
+
+
+def can_start_workers() -> bool:
+    """Return whether there is an interpreter to start, which a frozen application lacks."""
+    return bool(sys.executable) and not getattr(sys, "frozen", False)
+
+
+class Worker:
+    """One process, which solves one task at a time. It starts with its first task."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._thread: Thread | None = None
+        self._messages: SimpleQueue[Message | None] = SimpleQueue()
+
+    def submit(self, task: Task) -> None:
+        """Start a task, and return at once. The one before must have sent its last message."""
+        if self._thread:
+            self._thread.join()
+        self._process = self._process or _started()
+        self._thread = Thread(target=self._converse, args=(self._process, task), daemon=True)
+        self._thread.start()
+
+    def messages(self, seconds: float) -> Iterator[Message]:
+        """Yield the task's messages up to its last, or until none has come for ``seconds``."""
+        while True:
+            try:
+                message = self._messages.get(timeout=min(seconds, _POLL_SECONDS))
+            except Empty:
+                seconds -= _POLL_SECONDS
+                if seconds <= 0:
+                    return
+                continue
+            if message is None:
+                raise WorkerLostError("its process has ended")
+            yield message
+            if message.is_last:
+                return
+
+    def close(self) -> None:
+        """End the process at once."""
+        if process := self._process:
+            self._process = None
+            process.kill()
+            if self._thread:
+                self._thread.join()
+            # Leaving the block closes the pipes, and waits for the process.
+            with suppress(OSError), process:
+                pass
+
+    def _converse(self, process: Any, task: Task) -> None:
+        try:
+            pickle.dump(task._asdict(), process.stdin)
+            process.stdin.flush()
+            message = Message()
+            while not message.is_last:
+                message = Message(**pickle.load(process.stdout))
+                self._messages.put(message)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._messages.put(None)
+
+
+def _started() -> subprocess.Popen[bytes]:
+    # The worker finds its libraries where this process does, and BLAS starts no threads in it.
+    paths = os.pathsep.join(path for path in sys.path if path and isinstance(path, str))
+    environment = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("highs_worker.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            # Ctrl-C at a terminal is for the fit, which then ends the worker itself.
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise WorkerLostError(str(error)) from error

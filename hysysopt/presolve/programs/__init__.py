@@ -1,0 +1,1 @@
+"""The rules that presolve an IntegerProgram, one in each module. `presolving` applies them."""
