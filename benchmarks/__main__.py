@@ -15,6 +15,7 @@ from benchmarks import (
     gset,
     islands,
     landscape,
+    large_models,
     latency,
     neighborhoods,
     paper,
@@ -45,7 +46,8 @@ PARTS = {
     "paper": (),
     "constrained": (),
     "penalties": ("dwave-samplers", "scikit-learn"),
-    "structured": ("dwave-samplers",),
+    "structured": ("dwave-samplers", "highspy", "ortools", "localmip"),
+    "large-models": (),
     "landscape": ("pymoo",),
     "interruptions": (),
     "leaks": (),
@@ -67,7 +69,7 @@ PARTS = {
 @click.command()
 @click.argument("parts", nargs=-1, required=True, type=click.Choice(PARTS))
 @click.option("--device", default="cpu", type=click.Choice(["cpu", "cuda"]))
-@click.option("--only", multiple=True, help="Only this graph or workload. May be repeated.")
+@click.option("--only", multiple=True, help="Only this instance or table. May be repeated.")
 @click.option("--peer-seconds", default=3.0, help="For each peer, Gset graph and sweep count.")
 @click.option("--jobs", default=1, help="Peers' runs side by side; at most half the cores.")
 @click.option(
@@ -88,6 +90,8 @@ def main(
     packages = dict.fromkeys(peer for part in parts for peer in PARTS[part])
     if device == "cpu":
         packages.pop("simulated-bifurcation", None)
+    else:
+        packages = {name: None for name in packages if name not in ("ortools", "localmip")}
     print(machine("numba", *packages))
     measure: dict[str, Callable[[], None]] = {
         "gset": lambda: gset.tts(only, device, peer_seconds, jobs),
@@ -104,6 +108,7 @@ def main(
         "constrained": lambda: constrained.main(data),
         "penalties": penalties.main,
         "structured": lambda: structured.main(data, only, device, jobs),
+        "large-models": large_models.main,
         "landscape": landscape.main,
         "interruptions": lambda: endurance.interruptions(only, device),
         "leaks": lambda: endurance.leaks(device),

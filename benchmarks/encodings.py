@@ -24,12 +24,18 @@ def with_squares(Q: Any, rows: Any, sums: Any, penalty: int) -> QUBO:
 
 def independent_set(path: Path, *, of_complement: bool = False) -> QUBO:
     """Each node gains 1, and each edge within the set loses 2."""
-    text = _text(path)
+    edges = edges_of(path, of_complement=of_complement)
+    return QUBO(np.eye(len(edges), dtype=int) - 2 * edges, sense="max")
+
+
+def edges_of(path: Path, *, of_complement: bool = False) -> NDArray[np.bool_]:
+    """Return the upper triangle of the adjacency matrix of a graph in DIMACS format."""
+    text = text_of(path)
     n = int(re.findall(r"(?m)^p \w+\s+(\d+)", text)[0])
     heads, tails = np.array(re.findall(r"(?m)^e (\d+) (\d+)", text), int).T - 1
     joined = np.zeros((n, n), bool)
     joined[heads, tails] = joined[tails, heads] = True
-    return QUBO(np.eye(n, dtype=int) - 2 * np.triu(joined != of_complement, 1), sense="max")
+    return np.triu(joined != of_complement, 1)
 
 
 def clique(path: Path) -> QUBO:
@@ -43,8 +49,14 @@ def assignment(path: Path) -> QUBO:
 
 
 def tour(path: Path) -> QUBO:
-    """The penalty is the longest distance. The file is TSPLIB's, of points or a lower triangle."""
-    head, body = re.split(r"(?:NODE_COORD|EDGE_WEIGHT)_SECTION", _text(path))
+    """The penalty is the longest distance."""
+    successors, distances = tour_as_assignment(path)
+    return _permutations(successors, distances, distances.max())
+
+
+def tour_as_assignment(path: Path) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return flows and distances. The file is TSPLIB's, of points or of a lower triangle."""
+    head, body = re.split(r"(?:NODE_COORD|EDGE_WEIGHT)_SECTION", text_of(path))
     n = int(re.findall(r"DIMENSION\s*:\s*(\d+)", head)[0])
     numbers, distances = np.array(body.replace("EOF", "").split(), float), np.zeros((n, n), int)
     if "EUC_2D" in head:
@@ -53,12 +65,12 @@ def tour(path: Path) -> QUBO:
     else:
         distances[np.tril_indices(n)] = numbers
         distances += distances.T
-    return _permutations(np.roll(np.eye(n, dtype=int), 1, axis=1), distances, distances.max())
+    return np.roll(np.eye(n, dtype=int), 1, axis=1), distances
 
 
 def portfolio(path: Path) -> QUBO:
     """QOBLIB's file lists one triangle of a symmetric matrix, and has the offset in a comment."""
-    text = _text(path)
+    text = text_of(path)
     n, _, *entries = np.array(re.sub("#.*", "", text).split(), float)
     rows, columns, weights = np.reshape(entries, (-1, 3)).T
     weights = (weights * (2 - (rows == columns))).astype(int)
@@ -68,22 +80,34 @@ def portfolio(path: Path) -> QUBO:
 
 def objective_of(path: Path) -> QUBO:
     """The file is in the OPB format, and has no constraints."""
-    terms = re.findall(r"([-+]\d+) x(\d+)(?: x(\d+))?", _text(path))
+    return QUBO(terms_of(text_of(path)))
+
+
+def terms_of(statement: str, n: int | None = None) -> sp.coo_array:
+    """Return the matrix of the linear and quadratic terms in a statement of the OPB format."""
+    terms = re.findall(r"([-+]\d+) x(\d+)(?: x(\d+))?", statement)
     weights, rows, columns = np.array([(w, i, j or i) for w, i, j in terms], int).T
-    n = max(rows.max(), columns.max())
-    return QUBO(sp.coo_array((weights, (rows - 1, columns - 1)), (n, n)))
+    n = n or max(rows.max(), columns.max())
+    return sp.coo_array((weights, (rows - 1, columns - 1)), (n, n))
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     with xopen(path) as file:
         return file.read()
 
 
 def _permutations(flow: NDArray[Any], distance: NDArray[Any], penalty: int) -> QUBO:
-    same, ones = np.eye(len(flow), dtype=int), np.ones((1, len(flow)), int)
-    rows = np.vstack([np.kron(same, ones), np.kron(ones, same)])
-    products = sp.kron(sp.csr_array(flow), sp.csr_array(distance))
+    rows, products = (
+        one_hot_both_ways(len(flow)),
+        sp.kron(sp.csr_array(flow), sp.csr_array(distance)),
+    )
     return with_squares(products, rows, np.ones(len(rows), int), penalty)
+
+
+def one_hot_both_ways(n: int) -> NDArray[Any]:
+    """Return the sums of the rows and of the columns of an n by n table of bits."""
+    same, ones = np.eye(n, dtype=int), np.ones((1, n), int)
+    return np.vstack([np.kron(same, ones), np.kron(ones, same)])
 
 
 def random_tour(seed: int, n: int = 14) -> tuple[QUBO, int]:

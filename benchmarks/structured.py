@@ -1,5 +1,8 @@
-"""Penalty encodings and other structured QUBOs, beside dwave-samplers' annealer and tabu search."""
+"""Penalty encodings and models with constraints, each beside the free solvers that take them."""
 
+import math
+import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -8,8 +11,8 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from benchmarks import peers
-from benchmarks.encodings import PUBLIC, SMALL
+from benchmarks import encodings, mip_peers, peers, programs
+from benchmarks.encodings import SMALL
 from benchmarks.report import duration, print_table
 from benchmarks.timing import SETUPS
 from hysysopt import HySySOptimizer
@@ -21,30 +24,60 @@ _ANNEALER_READS = 1, 30
 
 
 def main(data: Path | None, only: tuple[str, ...], device: str, n_jobs: int) -> None:
-    """Print the table of public instances, and on the CPU the peers and fits without limits."""
-    setup = "GPU" if device == "cuda" else "two cores"
-    if data:
-        header = ["instance", "variables", "best known", setup, "seeds"]
-        header += ["annealer", "tabu search"] * (device == "cpu")
-        print_table(header, _public_rows(data, only, setup, n_jobs))
-    if device == "cpu" and not only:
+    """Print the tables of public instances, and on the CPU the peers and fits without limits.
+
+    ``only`` may name instances, or the tables "qubo", "constrained" and "no-limit".
+    """
+    setup, has_peers = "GPU" if device == "cuda" else "two cores", device == "cpu"
+    header = ["instance", "variables", "best known", setup, "seeds"]
+    if data and (qubos := _chosen(encodings.PUBLIC, "qubo", only)):
+        rows = (
+            [name, *_own_cells(problem, best_known, setup)]
+            + ([*map(_shown, _peers_values(problem, n_jobs))] if has_peers else [])
+            for name, problem, best_known in _built(qubos, data)
+        )
+        print_table(header + ["annealer", "tabu search"] * has_peers, rows)
+    if data and (models := _chosen(programs.PUBLIC, "constrained", only)):
+        rows = (
+            [name, *_own_cells(problem, best_known, setup)]
+            + ([*map(_shown, mip_peers.values(problem, SECONDS))] if has_peers else [])
+            for name, problem, best_known in _built(models, data)
+        )
+        print_table(header + [*mip_peers.SOLVERS] * has_peers, rows)
+    if has_peers and (not only or "no-limit" in only):
         print_table(("problem", "optimal within 2 s", "median", "longest"), _small_rows())
 
 
-def _public_rows(data: Path, only: tuple[str, ...], setup: str, n_jobs: int) -> Iterator[list[Any]]:
-    for path, (build, best_known) in PUBLIC.items():
-        name = Path(path).name.split(".")[0].removeprefix("uqo_").partition("_t10")[0]
-        if only and name not in only:
-            continue
-        problem, optimizer = build(data / path), HySySOptimizer(time_limit=SECONDS, **SETUPS[setup])
-        values = [
-            optimizer.set_params(random_state=seed).fit(problem).best_.value
-            for seed in range(N_SEEDS)
-        ]
-        figures = problem.n_variables, best_known, median(values)
-        spread = "all equal" if len(set(values)) == 1 else f"{min(values):,} to {max(values):,}"
-        rivals = _peers_values(problem, n_jobs) if setup != "GPU" else ()
-        yield [name, *(f"{each:,}" for each in figures), spread, *(f"{each:,}" for each in rivals)]
+def _name_of(path: str) -> str:
+    name = Path(path).name.removeprefix("uqo_").removeprefix("bqp_")
+    return re.sub(r"(_t10|_l2_).*|(\.[a-z]+)+$", "", name)
+
+
+def _chosen(instances: dict[str, Any], table: str, only: tuple[str, ...]) -> dict[str, Any]:
+    is_whole = not only or table in only
+    return {path: each for path, each in instances.items() if is_whole or _name_of(path) in only}
+
+
+def _built(instances: dict[str, Any], data: Path) -> Iterator[tuple[str, Any, Any]]:
+    for path, (build, best_known) in instances.items():
+        yield _name_of(path), build(data / path), best_known
+
+
+def _own_cells(problem: Any, best_known: Any, setup: str) -> list[str]:
+    """A fit ends early at the best-known value, which saves time and changes no figure."""
+    optimizer = HySySOptimizer(time_limit=SECONDS, target=best_known, **SETUPS[setup])
+    with warnings.catch_warnings(action="ignore"):
+        bests = [optimizer.set_params(random_state=k).fit(problem).best_ for k in range(N_SEEDS)]
+    worst = math.inf if problem.sense == "min" else -math.inf
+    values = sorted(each.value if each.feasible else worst for each in bests)
+    spread = f"{_shown(values[0])} to {_shown(values[-1])}" if len(set(values)) > 1 else "all equal"
+    return [*map(_shown, [problem.n_variables, best_known, median(values)]), spread]
+
+
+def _shown(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return f"{value:,}" if math.isfinite(value) else "none"
 
 
 def _peers_values(problem: Any, n_jobs: int) -> tuple[Any, Any]:

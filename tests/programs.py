@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,13 +10,13 @@ from hysysopt.forms.programs.program import VIOLATION_UNIT, IntegerProgram
 from hysysopt.presolve.programs.rows import normalised
 from hysysopt.presolve.reformulations import ProgramProblem
 
-SHAPES = "bits", "groups", "assignment", "integers", "products", "exclusions"
+SHAPES = "bits", "groups", "assignment", "integers", "products", "exclusions", "values"
 
 
 def random_program(shape, n, seed, *, is_linear=False):
     """Return a program of about n variables, in which a planted solution is feasible."""
     rng, side = np.random.default_rng(seed), math.isqrt(n)
-    n = side * side if shape == "assignment" else n
+    n = {"assignment": side * side, "values": max(n // 3, 1) * 3}.get(shape, n)
     lower, upper = np.zeros(n, np.int64), np.ones(n, np.int64)
     if shape in ("integers", "products"):
         lower = rng.integers(-2, 2, n) * (rng.random(n) < 0.4)
@@ -30,6 +29,9 @@ def random_program(shape, n, seed, *, is_linear=False):
         same, ones = np.eye(side, dtype=np.int64), np.ones((1, side), np.int64)
         counted = np.vstack([np.kron(same, ones), np.kron(ones, same)])
         planted = rng.permutation(same).ravel()
+    elif shape == "values":
+        counted = np.kron(np.eye(n // 3, dtype=np.int64), np.ones((1, 3), np.int64))
+        planted = (np.arange(n) % 3 == 0).astype(np.int64)
     products = np.zeros((n * (shape == "products"), n), np.int64)
     for exponents in products:
         np.add.at(exponents, rng.integers(n, size=rng.integers(2, 4)), 1)
@@ -44,6 +46,9 @@ def random_program(shape, n, seed, *, is_linear=False):
         matrix, lb, ub, weights = _exclusions(rng, planted)
     counts, counted = counted @ planted, np.pad(counted, ((0, 0), (0, len(products))))
     pairs = np.triu(rng.integers(-9, 10, (n, n)) * (rng.random((n, n)) < 4 / n), 1)
+    if shape == "values":
+        matrix, lb, ub, weights = matrix[:0], lb[:0], ub[:0], weights[:0]
+        pairs *= counted.T @ counted == 0
     return IntegerProgram(
         lower,
         upper,
@@ -74,10 +79,6 @@ def with_conflict(program, seed):
     rng = np.random.default_rng(seed)
     row, side = rng.integers(-3, 4, (1, program.matrix.shape[1])), rng.integers(-6, 7, 1)
     return program.with_more_rows(sp.csr_array(row), side, side)
-
-
-def without_cost(program):
-    return replace(program, linear=0 * program.linear)
 
 
 def problem_of(program):

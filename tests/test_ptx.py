@@ -14,10 +14,12 @@ import pytest
 
 import hysysopt
 from hysysopt import (
+    QUBO,
     BinaryProblem,
     HySySOptimizer,
     Ising,
     NeighborhoodSearch,
+    OneHot,
     RandomSearchOptimizer,
     SCEOptimizer,
 )
@@ -112,9 +114,11 @@ def compiled(imagined_gpu):
         walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
         walked.append(BinaryProblem(raises, 30))
         relevance = kinds.random_problem("relevance", "reals", 30, seed=0)
+        groups = [OneHot(range(k, k + 3)) for k in range(0, 30, 3)]
+        coloured = QUBO(np.eye(30, k=3, dtype=int), constraints=groups)
         with warnings.catch_warnings(action="ignore"):  # Nothing runs, so nothing is feasible.
             HySySOptimizer(presolve=False, max_evaluations=200_000, device="cuda").fit(
-                [*walked, relevance]
+                [*walked, relevance, coloured]
             )
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])

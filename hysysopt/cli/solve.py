@@ -12,7 +12,7 @@ from hysysopt.cli import figures, methods, solutions
 from hysysopt.cli.cluster import on_cluster
 from hysysopt.cli.flatzinc import solve_flatzinc
 from hysysopt.cli.instances import STREAM, Source, check_distinct, reads_instance
-from hysysopt.cli.printing import aligned, solution_lines
+from hysysopt.cli.printing import aligned, shown, solution_lines
 from hysysopt.cli.searching import check_search_options, interruptible, search_options
 from hysysopt.core.saving import write_whole
 
@@ -136,4 +136,12 @@ def _summary(problem: "Problem", result: "Result") -> str:
         "device": result.device,
         "stopped": f"{result.stop_reason}, after {result.n_evaluations:,} evaluations",
     }
-    return aligned(solution_lines(problem, result.best.x) | found | search)
+    return aligned(solution_lines(problem, result.best.x) | _bound_line(result) | found | search)
+
+
+def _bound_line(result: "Result") -> dict[str, str]:
+    """Return the proved bound and the gap to it, unless it is too loose to say anything."""
+    best, bound = result.best, result.bound
+    if bound is None or not best.feasible or not (gap := abs(best.value - bound)) < abs(best.value):
+        return {}
+    return {"bound": f"{shown(bound)}, a gap of {gap / abs(best.value):.2%}"} if gap else {}

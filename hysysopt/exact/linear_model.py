@@ -90,9 +90,10 @@ class LinearModel:
         )
 
     def _as_cost(self, bound: float) -> float:
-        if not (self._program.has_linear_cost and math.isfinite(bound)):
+        program = self._program
+        if not (program.has_linear_cost and program.has_true_costs and math.isfinite(bound)):
             return -math.inf
-        return math.ceil(bound / self._scale) * self._step + self._program.constant
+        return math.ceil(bound / self._scale) * self._step + program.constant
 
 
 def _scale_for(largest: Any) -> Any:

@@ -10,6 +10,7 @@ from hysysopt.engines.couplings.engine import CouplingsEngine
 from hysysopt.engines.couplings.tabu import TabuEngine
 from hysysopt.engines.engine import Engine
 from hysysopt.engines.integer.annealing import AnnealingEngine
+from hysysopt.engines.integer.tabu import ValueTabuEngine
 from hysysopt.engines.integer.weighting import WeightingEngine
 from hysysopt.engines.moves.engine import MovesEngine
 from hysysopt.engines.temperatures import Temperatures, given_temperatures, temperatures_for
@@ -17,7 +18,7 @@ from hysysopt.forms.form import Form
 from hysysopt.hysys.mesh.annealing import AnnealingMesh
 from hysysopt.hysys.mesh.base import IdleMesh, Mesh, n_replicas_for
 from hysysopt.hysys.mesh.flip import FlipMesh
-from hysysopt.hysys.mesh.policies import MovesPolicy, Policy, SweepsPolicy
+from hysysopt.hysys.mesh.policies import CouplingsPolicy, MovesPolicy, Policy, ProgramPolicy
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
@@ -41,9 +42,6 @@ _GPU_MOVES_VARIABLES = 4096
 # Breeding one child of a large graph takes long, and would delay a fit that the first anneals could
 # already end. So the micro-GA first waits for as long as this many full evaluations take.
 _LOADS_BEFORE_BREEDING = 40
-# Beyond some length an anneal of Couplings ends in the same few optima, so more tries beat longer
-# ones. A program's few replicas gain more from length, and so repeat none.
-_COUPLINGS_REPEATS = 3
 
 
 def gpu_pays(problem: BitProblem, settings: Settings, limits: Limits) -> bool:
@@ -115,17 +113,19 @@ def _mesh(
     if form.program:
         if settings.cell == "weighting":
             engine = WeightingEngine(form.program, wanted, device)
+        elif settings.cell == "tabu":
+            engine = ValueTabuEngine(form.program, wanted, device)
         else:
             n_columns = settings.n_temperatures
             engine = AnnealingEngine(form.program, temperatures, n_columns, wanted, device)
-        policy = SweepsPolicy(engine, moves, settings, device, n_repeats=0)
+        policy = ProgramPolicy(engine, moves, settings, device)
     elif form.couplings:
         if settings.cell != "tabu" and temperatures:
             columns = temperatures.spread(settings.n_temperatures)
             engine = CouplingsEngine(form.couplings, columns, wanted, device)
         else:
             engine = TabuEngine(form.couplings, wanted, device)
-        policy = SweepsPolicy(engine, moves, settings, device, _COUPLINGS_REPEATS)
+        policy = CouplingsPolicy(engine, moves, settings, device)
     else:
         widest = MovesPolicy.widest(n, budget, device)
         engine = MovesEngine(moves, temperatures, settings.n_temperatures, widest, device)

@@ -1,5 +1,6 @@
 """Choosing the engines and reformulations that apply to a problem in the IntegerProgram form."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.search import Search
 from hysysopt.device.cpu import Device
 from hysysopt.engines.integer.annealing import suits_a_warp, sweep_seconds
+from hysysopt.engines.integer.tabu import suits_tabu
 from hysysopt.exact.highs import can_start_workers
 from hysysopt.hysys.arms import Arms
 from hysysopt.hysys.assembly import assemble
@@ -22,12 +24,12 @@ from hysysopt.hysys.with_highs import SearchWithHighs, suits_highs
 from hysysopt.presolve.analysis import analyse
 from hysysopt.presolve.programs.presolving import PresolvedProgram
 from hysysopt.presolve.programs.quadratic_penalties import Penalised
-from hysysopt.presolve.reformulations import ProgramProblem, from_penalised, from_program
+from hysysopt.presolve.reformulations import ProgramProblem, from_penalised, from_program, hardened
 from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.qubo import QUBO
 
 # Annealing starts slowly and often wins in the end, so it keeps a larger share while it is behind.
-_LEAST_ANNEALING_SHARE = 1 / 4
+_LEAST_ANNEALING_SHARE = 1 / 2
 # If a sweep takes longer than this, even one anneal takes seconds, so weighting goes first.
 _SLOW_SWEEP = 0.02
 
@@ -61,22 +63,24 @@ class ProgramArms:
                 problem.program, settings.population_size, *self.rng.spawn(1)
             )
             search = SearchWithHighs(problem, search, crossover, limits, self.host, settings.n_best)
-        return ReformulatedSearch(
-            self.original, reformulation, search, settings.n_best, presolved.is_infeasible
-        )
+        least = problem.program.least_cost() if problem.program.has_true_costs else -math.inf
+        least = math.inf if presolved.is_infeasible else least
+        return ReformulatedSearch(self.original, reformulation, search, settings.n_best, least)
 
     def _arms(
         self, problem: ProgramProblem, penalised: Penalised | None, settings: Settings
     ) -> list[Arm]:
         rows, is_auto = problem.layout.rows, settings.cell == "auto"
-        weighs = is_auto and rows.n_penalised > len(rows.soft_weights)
+        # Weighting trades rows off against each other, so it needs at least two.
+        weighs = is_auto and rows.n_penalised > len(rows.soft_weights) + 1
+        others = ["weighting"] * weighs + ["tabu"] * (is_auto and suits_tabu(problem.layout))
 
         def engines_on(device: Device, annealing_share: float) -> list[Arm]:
             def build(cell: str, budget: int) -> Search:
                 limits = replace(self.limits, max_evaluations=budget)
                 return assemble(problem, replace(settings, cell=cell), limits, device, self.rng)
 
-            shares = {"anneal": annealing_share} | ({"weighting": LEAST_SHARE} if weighs else {})
+            shares = {"anneal": annealing_share} | dict.fromkeys(others, LEAST_SHARE)
             return [
                 Arm(partial(build, cell), is_on_host=device is self.host, least_share=share)
                 for cell, share in shares.items()
@@ -86,6 +90,12 @@ class ProgramArms:
             couplings = self._couplings_arm(problem, penalised, settings)
             return [couplings, *engines_on(self.host, LEAST_SHARE)]
         arms = engines_on(self.host, _LEAST_ANNEALING_SHARE)
+        if (
+            is_auto
+            and len(rows.soft_weights) == len(rows.lb) > 1
+            and not problem.layout.linear.any()
+        ):
+            arms.insert(0, self._hardened_arm(problem, settings))
         if weighs and sweep_seconds(problem.layout) > _SLOW_SWEEP:
             return [arms[1], replace(arms[0], is_long_shot=True)]
         if self.device is not self.host and suits_a_warp(problem.layout):
@@ -112,3 +122,14 @@ class ProgramArms:
             )
 
         return Arm(build)
+
+    def _hardened_arm(self, problem: ProgramProblem, settings: Settings) -> Arm:
+        """Return an arm that tries to satisfy all soft rows, by weighting them as if hard."""
+
+        def build(budget: int) -> Search:
+            reformulation, limits = hardened(problem), replace(self.limits, max_evaluations=budget)
+            weighting = replace(settings, cell="weighting")
+            search = assemble(reformulation.problem, weighting, limits, self.host, self.rng)
+            return ReformulatedSearch(problem, reformulation, search, settings.n_best)
+
+        return Arm(build, is_on_host=True)

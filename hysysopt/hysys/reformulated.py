@@ -1,5 +1,6 @@
 """A search of a reformulation, which speaks to the run in the user's variables."""
 
+import math
 import operator
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,11 +40,13 @@ class ReformulatedSearch(Search):
         reformulation: Reformulation,
         search: Search,
         n_best: int,
-        is_infeasible: bool = False,
+        least_cost: float = -math.inf,
     ) -> None:
-        """``is_infeasible`` says that presolve has proved that no solution is feasible."""
-        self._given_proof = Proof(n_best, is_complete=True) if is_infeasible else None
-        self._agrees = True
+        """``least_cost`` is a bound for a reformulation that is exact, and is minimised.
+
+        It is infinite if presolve has proved that no solution is feasible.
+        """
+        self._n_best, self._least_cost, self._agrees = n_best, least_cost, True
         self._original, self._reformulation, self._search = original, reformulation, search
         self._incumbents = SolutionPool(reformulation.problem, 1 + _POOL_FACTOR * (n_best - 1))
         self._found: list[Candidate] = []
@@ -73,7 +76,7 @@ class ReformulatedSearch(Search):
             self._postsolved(each) for each in search.elite() if self._is_among_the_best(each)
         ]
         self.timings, self.patience, self.bound = search.timings, search.patience, search.bound
-        self.proof = self._given_proof or (search.proof if self._agrees else Proof())
+        self.proof = self._proof()
         return step._replace(summaries=[*map(self._in_original_units, step.summaries)])
 
     def elite(self) -> list[Candidate]:
@@ -81,6 +84,15 @@ class ReformulatedSearch(Search):
 
     def close(self) -> None:
         self._search.close()
+
+    def _proof(self) -> Proof:
+        best = self._incumbents.best
+        if self._least_cost == math.inf:
+            return Proof(self._n_best, is_complete=True)
+        if not self._agrees:
+            return Proof()
+        is_least = best and best.feasible and best.value <= self._least_cost
+        return Proof(1, is_complete=True) if is_least else self._search.proof
 
     def _is_among_the_best(self, candidate: Candidate) -> bool:
         """Offer a solution to the reformulation's own best ones, and return whether it is kept."""

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from hysysopt.core.limits import Limits
 from hysysopt.core.result import Solution
-from hysysopt.core.search import Candidate, Proof, Remaining, Search, SearchState, Step
-from hysysopt.core.throughput import ROUND_SECONDS
+from hysysopt.core.search import UNLIMITED, Candidate, Proof, Remaining, Search, SearchState, Step
+from hysysopt.core.solution_pool import measured
 from hysysopt.device.cpu import Device
 from hysysopt.exact.highs import Worker, WorkerLostError
 from hysysopt.hysys.micro_ga.exact import ExactCrossover, Job
@@ -23,12 +23,17 @@ from hysysopt.presolve.reformulations import ProgramProblem
 
 # The time that one of the search's evaluations stands for, where the clock is not read.
 _EVALUATION_SECONDS = 20e-9
-# HiGHS is not started before the search has run this long, nor with less than this much time left.
-_FIRST_SECONDS, _FEWEST_SECONDS = 0.03, 0.3
+# HiGHS is not started before the search has run this long. A worker's first job needs this much
+# time left, to start the process, and a later one this much.
+_FIRST_SECONDS, _STARTING_SECONDS, _FEWEST_SECONDS = 0.03, 0.3, 0.03
+# While the workers have all the cores, their messages are looked for at this interval.
+_WAIT_SECONDS = 0.005
 # After each job that has failed since the last success, a worker rests for this share of the job's
 # time, up to the second share, and leaves its core to the mesh.
 _REST_PER_FAILURE, _LONGEST_REST = 0.25, 3.0
-_THREADS_PER_WORKER, _MOST_WORKERS = 3, 4
+# There is a regular worker for every few threads. A spare one joins in while HiGHS has found the
+# best solution, or the mesh has only improved on that within this many seconds.
+_THREADS_PER_WORKER, _MOST_WORKERS, _POLISHING = 3, 4, 0.2
 # Without a time limit nothing bounds HiGHS's presolve and root, so it only gets this many entries.
 _MOST_UNTIMED_ENTRIES, _MOST_TIMED_ENTRIES_PER_SECOND = 100_000, 200_000
 
@@ -66,11 +71,17 @@ class SearchWithHighs(Search):
         self._host, self._n_best, self.device = host, n_best, search.device
         self._is_timed, self._is_patient = limits.time_limit < math.inf, limits.is_patience_auto
         n_workers = min(host.n_threads // _THREADS_PER_WORKER, _MOST_WORKERS) * self._is_timed
-        self._slots = [_Slot() for _ in range(max(n_workers, 1))]
+        self._n_regular = max(n_workers, 1)
+        has_spare = self._is_timed and host.n_threads > 1
+        self._slots = [_Slot() for _ in range(self._n_regular + has_spare)]
+        self._highs_gained = self._mesh_gained = -math.inf
         for slot in self._slots:
             host.on_exit.callback(slot.worker.close)
         self._found: list[Candidate] = []
-        self._has_had_last_word, self._now, self._last_incumbent = False, 0.0, None
+        self._admitted: list[Candidate] = []
+        self._has_had_last_word, self._now = False, 0.0
+        self._best: Solution | None = None
+        self._n_without_gain = 0
         self.timings = {}
         self._set_patience()
 
@@ -91,9 +102,13 @@ class SearchWithHighs(Search):
         self._admit(x)
 
     def step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
-        started, self._found = self._host.clock(), []
+        started, self._found, self._admitted = self._host.clock(), self._admitted, []
+        if incumbents and incumbents[0] is not self._best:
+            self._best, self._n_without_gain = incumbents[0], 0
+        if self._owes_last_word:
+            remaining = Remaining(self._search.patience - self._n_without_gain, remaining.seconds)
         try:
-            if self._owes_last_word and remaining.evaluations <= 1:
+            if self._owes_last_word and remaining.evaluations <= 0:
                 step = self._last_word()
             else:
                 self._submit(remaining)
@@ -105,6 +120,7 @@ class SearchWithHighs(Search):
             warnings.warn(f"The search goes on without HiGHS: {error}.", stacklevel=2)
             self._stop_workers()
             step = Step(0, [])
+        self._n_without_gain += step.n_evaluations
         self._conclude()
         return step
 
@@ -122,7 +138,7 @@ class SearchWithHighs(Search):
         return self._is_patient and is_useful and not self._has_had_last_word
 
     def _set_patience(self) -> None:
-        self.patience = self._search.patience + self._owes_last_word
+        self.patience = UNLIMITED if self._owes_last_word else self._search.patience
 
     def _last_word(self) -> Step:
         slot, self._has_had_last_word = self._slots[0], True
@@ -131,19 +147,22 @@ class SearchWithHighs(Search):
         self._read(slot, math.inf)
         return Step(0, [])
 
+    @property
+    def _highs_leads(self) -> bool:
+        return self._mesh_gained < self._highs_gained + _POLISHING
+
     def _submit(self, remaining: Remaining) -> None:
         left = min(remaining.seconds, _EVALUATION_SECONDS * remaining.evaluations)
         if not self._crossover.has_work:
             self._stop_workers()
-        for number, slot in enumerate(self._slots):
-            is_idle = not slot.job and self._now >= slot.rests_until
-            if (
-                is_idle
-                and not self._is_patient
-                and left >= _FEWEST_SECONDS / (1 + 9 * bool(slot.started))
-            ):
-                # Of several workers, the last one stays with the whole model.
-                wants_whole = 0 < number == len(self._slots) - 1
+        if self._is_patient:
+            return
+        n_wanted = self._n_regular + self._highs_leads
+        for number, slot in enumerate(self._slots[:n_wanted]):
+            has_time = left >= (_FEWEST_SECONDS if slot.started else _STARTING_SECONDS)
+            if has_time and not slot.job and self._now >= slot.rests_until:
+                # Of several regular workers, the last one stays with the whole model.
+                wants_whole = 0 < number == self._n_regular - 1
                 slot.job = self._crossover.next_job(remaining.seconds, wants_whole=wants_whole)
                 slot.started = self._now
                 slot.worker.submit(slot.job.task)
@@ -153,16 +172,15 @@ class SearchWithHighs(Search):
         busy = [slot for slot in self._slots if slot.job]
         self._host.n_reserved = len(busy)
         if self._is_timed and len(busy) == self._host.n_threads:
-            self._read(busy[0], min(ROUND_SECONDS, remaining.seconds))
+            self._read(busy[0], min(_WAIT_SECONDS, remaining.seconds))
             return Step(0, [])
-        own = Remaining(remaining.evaluations - self._owes_last_word, remaining.seconds)
-        step = self._search.step(own, incumbents)
+        step = self._search.step(remaining, incumbents)
         self._found += self._search.elite()
         for each in self._found:
             if not each.violation:
-                self._crossover.admit(
-                    self._problem.encoding.values(each.x[None])[0], int(each.value)
-                )
+                if each.value < self._crossover.best_cost:
+                    self._mesh_gained = self._now
+                self._crossover.admit(self._problem.decode(each.x), int(each.value))
         return step
 
     def _collect(self, *, is_last_round: bool) -> None:
@@ -181,16 +199,28 @@ class SearchWithHighs(Search):
                 bits = self._problem.encoding.bits(x[None])
                 self._found.append(Candidate(bits[0], 0, crossover.best_cost, "micro_ga", True))
                 self._search.inject(bits)
+                self._highs_gained = self._now
             if message.is_last:
-                share = min(_REST_PER_FAILURE * crossover.n_failures, _LONGEST_REST)
-                share = share + 1 if self._host.n_threads == 1 else share * (len(self._slots) == 1)
-                slot.job, slot.rests_until = None, self._now + share * (self._now - slot.started)
+                slot.job, slot.rests_until = None, self._now + self._rest_after(slot)
+
+    def _rest_after(self, slot: _Slot) -> float:
+        """Return how long a worker should leave its core to the mesh after a job."""
+        share = min(_REST_PER_FAILURE * self._crossover.n_failures, _LONGEST_REST)
+        if self._host.n_threads == 1:
+            share += 1
+        elif self._n_regular > 1 or (self._highs_leads and slot is self._slots[0]):
+            share = 0
+        return share * (self._now - slot.started)
 
     def _admit(self, stack: NDArray[Any]) -> None:
-        values = self._problem.encoding.values(stack)
-        for x, violation, cost in zip(values, *self._problem.program.ranks(values), strict=True):
-            if not violation:
-                self._crossover.admit(x, int(cost))
+        """Take in starting solutions.
+
+        Presolve may have changed them, and a proof may rest on them, so the run gets them back.
+        """
+        for each in measured(self._problem, stack, "initial"):
+            if not each.violation:
+                self._crossover.admit(self._problem.decode(each.x), int(each.value))
+                self._admitted.append(each)
 
     def _conclude(self) -> None:
         """Publish the bound, and the proof if that is complete."""

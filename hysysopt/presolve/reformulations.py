@@ -1,6 +1,7 @@
 """The results of presolve as problems, so that any search can take them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -160,3 +161,9 @@ def from_penalised(penalised: Penalised) -> Reformulation:
     """Return the QUBO that stands for a program. The original is that program's problem."""
     qubo = QUBO(penalised.Q)
     return Reformulation(qubo, lambda x: x, penalised.repaired, penalised.constant, scale=1)
+
+
+def hardened(original: ProgramProblem) -> Reformulation:
+    """Return a program's problem with all rows hard. Its cost says nothing of the original's."""
+    program = replace(original.program, weights=np.zeros_like(original.program.weights))
+    return Reformulation(ProgramProblem(program), lambda x: x, lambda x: x, np.nan, scale=1)

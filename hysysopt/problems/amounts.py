@@ -12,6 +12,10 @@ from hysysopt.problems import terms
 from hysysopt.problems.bits import MAX_VARIABLES
 
 MOST_DECIMALS = 6
+# A real cost has kept its digits if it is at least this many units in fixed point.
+_FEWEST_UNITS = 1 << 32
+# A cost may exceed all smaller ones together by this factor, unless they are under this share.
+_WIDEST_GAP, _NOISE_SHARE = 1024.0, 0.02
 LARGEST_TOTAL = 2**62
 """If sums stay below this, the difference of any two of them still fits in int64."""
 
@@ -94,11 +98,36 @@ def row_sums(
     return np.multiply(stack, numbers, order="C").sum(axis=1)
 
 
-def whole_costs(costs: NDArray[Any]) -> tuple[NDArray[np.int64], float]:
-    """Like `fixed_point`, but exact and small for reals that have only a few decimals."""
-    if costs.dtype.kind == "f":
-        for decimals in range(MOST_DECIMALS + 1):
-            is_small = np.abs(costs).sum() < 1e14 / 10**decimals
-            if is_small and (costs.round(decimals) == costs).all():
-                return np.rint(costs * 10**decimals).astype(np.int64), 10.0**-decimals
-    return fixed_point(costs)
+def whole_costs(costs: NDArray[Any]) -> tuple[NDArray[np.int64], float, bool]:
+    """Like `fixed_point`, but exact and small for reals that have only a few decimals.
+
+    The third result says whether the costs have kept their ratios, as a bound on them requires.
+    """
+    if costs.dtype.kind != "f":
+        return *fixed_point(costs), True
+    for decimals in range(MOST_DECIMALS + 1):
+        is_small = np.abs(costs).sum() < 1e14 / 10**decimals
+        if is_small and (costs.round(decimals) == costs).all():
+            return np.rint(costs * 10**decimals).astype(np.int64), 10.0**-decimals, True
+    numbers, unit = fixed_point(costs)
+    if np.abs(numbers[costs != 0]).min() >= _FEWEST_UNITS:
+        return numbers, unit, True
+    narrowed = _without_wide_gaps(costs)
+    return *fixed_point(narrowed), np.array_equal(narrowed, costs)
+
+
+def _without_wide_gaps(costs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Scale down the costs that dwarf many others, as a cost of 1e30 for "forbidden" does.
+
+    They still outweigh all the smaller ones together, but no longer round those to 0.
+    """
+    sizes, scaled = np.sort(np.abs(costs[costs != 0])), costs.copy()
+    with np.errstate(over="ignore"):
+        gaps = sizes[1:] / sizes[:-1].cumsum()
+    first, factor, total = int(_NOISE_SHARE * len(sizes)), 1.0, 0.0
+    starts = np.flatnonzero(gaps[first:] > _WIDEST_GAP) + first + 1
+    for start, before in zip(starts, np.append(0, starts), strict=False):
+        total += factor * sizes[before:start].sum()
+        factor, is_above = _WIDEST_GAP * total / sizes[start], np.abs(costs) >= sizes[start]
+        scaled[is_above] = factor * costs[is_above]
+    return scaled

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hysysopt.core.problem import Violation
 from hysysopt.device.compiling import inline
 from hysysopt.forms.exact import BinaryProgram, Conjunctions, Items
-from hysysopt.forms.moves import MoveFunctions, Moves, State, bit, direction, invert
+from hysysopt.forms.moves import MoveFunctions, Moves, State, bit, direction, invert, updated_weight
 from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.forms.rows import Rows
 from hysysopt.problems import terms
@@ -55,8 +55,6 @@ class Knapsack(BitProblem):
     (13, False)
     """
 
-    _has_program_form = True
-
     def __init__(
         self,
         values: Any,
@@ -84,18 +82,25 @@ class Knapsack(BitProblem):
         check_total(self._weights, "weights")
         super().__init__(labels, sense="max", name=name, best_known=best_known)
 
+    @property
+    def _has_program_form(self) -> bool:
+        # With one capacity, annealing with its known multiplier is about three times as fast.
+        return len(self._capacities) > 1
+
     @cached_property
     def _data(self) -> "_Data":
         weights, capacities = _in_integers(self._weights, self._capacities)
         gains, _ = fixed_point(self._values)
-        return _Data(gains, weights, capacities)
+        critical = _critical_item(gains, weights[:, 0], capacities[0])
+        multiplier = 0.0 if critical is None else gains[critical] / weights[critical, 0]
+        return _Data(gains, weights, capacities, float(multiplier))
 
     @cached_property
     def moves(self) -> Moves:
         _, unit = fixed_point(self._values)
         n_capacities = len(self._capacities)
         return Moves(
-            functions=_FUNCTIONS,
+            functions=_FUNCTIONS if n_capacities > 1 else _LAGRANGIAN_FUNCTIONS,
             data=self._data,
             n_variables=self.n_variables,
             value_of=lambda cost: -cost * unit,
@@ -103,6 +108,7 @@ class Knapsack(BitProblem):
             load_seconds=2e-9 * self._weights.size,
             trial_seconds=8e-9 + 2e-9 * n_capacities,
             n_sums=n_capacities,
+            n_penalty_weights=int(n_capacities == 1),
         )
 
     def proves_optimal(self, x: NDArray[np.number], value: float) -> bool:
@@ -146,8 +152,8 @@ class Knapsack(BitProblem):
         return BinaryProgram(self.n_variables, cost, self._rows)
 
     def _program(self) -> IntegerProgram:
-        gains, unit = whole_costs(self._values)
-        return IntegerProgram.over_bits(-gains, self._rows, unit=-unit)
+        gains, unit, are_true = whole_costs(self._values)
+        return IntegerProgram.over_bits(-gains, self._rows, unit=-unit, has_true_costs=are_true)
 
     @cached_property
     def _bound_in_units(self) -> int:
@@ -156,7 +162,7 @@ class Knapsack(BitProblem):
         Relaxing one capacity with any multiplier that is not negative gives a bound. The best
         multiplier is the value per unit of weight of the critical item.
         """
-        gains, (_, weights, capacities) = self._gains[0], self._data
+        gains, (_, weights, capacities, _) = self._gains[0], self._data
         bounds = []
         for column, capacity in zip(weights.T, capacities.tolist(), strict=True):
             critical = _critical_item(gains, column, capacity)
@@ -274,6 +280,8 @@ class _Data(NamedTuple):
     """Shape (n_items, n_capacities)."""
     capacities: NDArray[np.int64]
     """Shape (n_capacities,)."""
+    multiplier: float
+    """The first capacity's Lagrangian multiplier. A replica's penalty weight is a factor on it."""
 
 
 @inline
@@ -307,4 +315,36 @@ def _apply(data: _Data, state: State, i: int) -> None:
     invert(state.bits, i)
 
 
+@inline
+def _penalised_delta(
+    data: _Data,
+    state: State,
+    penalty_weights: NDArray[np.float64],
+    i: int,
+    violation_delta: Any,
+    cost_delta: Any,
+) -> Any:
+    """Return the change in cost plus the change in the Lagrangian term if item i is flipped.
+
+    All of an item's weight is charged, even below the capacity. If only the excess were, any item
+    that fits the remaining room would be accepted, however poor its value.
+    """
+    charge = penalty_weights[0] * data.multiplier * data.weights[i, 0]
+    return cost_delta + direction(state.bits, i) * charge
+
+
+@inline
+def _update_penalties(
+    data: _Data,
+    state: State,
+    penalty_weights: NDArray[np.float64],
+    violation: Any,
+    share: float,
+    temperature: float,
+) -> None:
+    """Raise the penalty weight if the only capacity is exceeded, and otherwise lower it."""
+    penalty_weights[0] = updated_weight(penalty_weights[0], state.sums[0] > 0, share, 1000.0)
+
+
 _FUNCTIONS = MoveFunctions(_load, _trial, _apply)
+_LAGRANGIAN_FUNCTIONS = MoveFunctions(_load, _trial, _apply, _penalised_delta, _update_penalties)

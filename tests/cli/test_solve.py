@@ -2,11 +2,13 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from hysysopt import Knapsack
 from hysysopt.cli import main
-from hysysopt.datasets import load_gset
+from hysysopt.datasets import load_gset, write
 
 TRIANGLE = "3 3\n1 2 1\n2 3 2\n1 3 3\n"
 
@@ -97,3 +99,13 @@ def test_slow_imports_are_spared(arguments, spared):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "click" in imports
     assert spared not in imports
+
+
+def test_a_bound_is_shown_with_its_gap(solve):
+    weights = np.random.default_rng(0).integers(1, 1000, (5, 300))
+    write(Knapsack(weights.sum(axis=0), weights, weights.sum(axis=1) * 3 // 4), "bag.json")
+    outcome = solve("bag.json --seed 0 --max-evaluations 1e6")
+    lines = dict(line.split(maxsplit=1) for line in outcome.stdout.splitlines())
+    value, bound = int(lines["value"]), int(lines["bound"].partition(",")[0])
+    assert value < bound
+    assert lines["bound"] == f"{bound}, a gap of {(bound - value) / value:.2%}"

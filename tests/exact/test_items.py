@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, milp
 
 from hysysopt import HySySOptimizer, Knapsack, SubsetSum
-from hysysopt.datasets import read
+from hysysopt.datasets import make_knapsack, read
 from hysysopt.exact import choice, dynamic_programming, meet_in_the_middle
 from tests import naive
 
@@ -152,3 +152,16 @@ def test_the_work_is_counted_and_a_smaller_budget_is_searched(n):
     needed = solved(problem).n_evaluations
     assert solved(problem, max_evaluations=needed).complete
     assert "exact" not in solved(problem, max_evaluations=needed - 1, callback=bool).timings
+
+
+@pytest.mark.parametrize("correlation", ["none", "weak", "strong"])
+def test_a_knapsack_too_large_for_a_proof_starts_above_the_greedy_value(correlation):
+    bag = make_knapsack(200_000, correlation=correlation, random_state=1)
+    weights, room, value = bag._weights[:, 0], bag._capacities.item(), 0
+    for item in np.argsort(-bag._values / weights, kind="stable"):
+        if weights[item] <= room:
+            room, value = room - weights[item], value + bag._values[item]
+    result = HySySOptimizer(callback=lambda result: True, random_state=0).fit(bag).result_
+    first = result.history[0]
+    assert (first["finder"], first["feasible"]) == ("exact", True)
+    assert first["value"] > value or first["value"] == value == result.bound

@@ -24,6 +24,7 @@ def test_ranks_and_bounds_on_activities(shape, seed):
     stack, (least, most) = random_solutions(program, 8, seed), program.activity_bounds
     assert [*zip(*program.ranks(stack), strict=True)] == [programs.rank(program, x) for x in stack]
     for x in stack:
+        assert program.least_cost() <= programs.rank(program, x)[1]
         assert (least <= programs.activities(program, x)).all()
         assert (programs.activities(program, x) <= most).all()
 
@@ -74,7 +75,7 @@ def test_the_hosts_moves_keep_the_true_rank(shape, seed):
     assert tuple(population.rank(0)) == programs.rank(problem.program, x)
 
 
-@pytest.mark.parametrize("kind", ["constrained", "knapsack", "knapsacks", "maxsat"])
+@pytest.mark.parametrize("kind", ["constrained", "knapsacks", "maxsat"])
 @pytest.mark.parametrize("weights", kinds.WEIGHTS)
 def test_a_kinds_program_has_its_values_and_its_feasible_solutions(kind, weights):
     for seed in range(5):

@@ -145,3 +145,24 @@ def test_a_cut_is_not_mistaken_for_its_infeasible_mirror_image():
     star = MaxCut.from_edges([(0, 1), (0, 2), (0, 3)], constraints=[Cardinality(3)])
     best = HySySOptimizer(presolve=False, random_state=0).fit(star, initial=[1, 0, 0, 0]).best_
     assert (best.x.tolist(), best.feasible) == ([0, 1, 1, 1], True)
+
+
+def test_a_planted_colouring_is_found(device):
+    rng, n, k = np.random.default_rng(0), 90, 9
+    joined = np.triu(rng.random((n, n)) < 0.4, 1) & (np.arange(n) % k != np.arange(n)[:, None] % k)
+    groups = [OneHot(colours) for colours in np.arange(n * k).reshape(n, k)]
+    problem = QUBO(np.kron(joined, np.eye(k, dtype=int)), constraints=groups)
+    result = HySySOptimizer(device=device, time_limit=120, random_state=0).fit(problem).result_
+    assert (result.best.value, result.stop_reason) == (0, "optimal")
+
+
+def test_an_independent_set_under_constraints_is_the_planted_one(device):
+    """Each of 15 cliques has one node of the set, as in Model RB."""
+    rng, n, size = np.random.default_rng(0), 120, 8
+    joined = (rng.random((n, n)) < 0.2) | (np.arange(n) // size == np.arange(n)[:, None] // size)
+    joined[::size, ::size] = False
+    pairs = [Linear({i: 1, j: 1}, ub=1) for i, j in np.argwhere(np.triu(joined, 1))]
+    problem = QUBO(np.eye(n, dtype=int), sense="max", constraints=pairs)
+    result = HySySOptimizer(device=device, random_state=0).fit(problem).result_
+    assert (result.best.value, result.presolve.n_exclusions) == (15, len(pairs))
+    assert "cliques" in str(result.presolve)

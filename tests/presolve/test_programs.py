@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.forms.rows import Rows
+from hysysopt.presolve.programs import greedy
 from hysysopt.presolve.programs.bounds import propagated
 from hysysopt.presolve.programs.cliques import with_cliques
 from hysysopt.presolve.programs.presolving import presolve_program
@@ -142,3 +143,27 @@ def test_all_rules_together_keep_the_optimum_or_every_solution(program, seed, ke
     assert found.items() <= expected.items()
     assert set(found.values()) == set(expected.values())
     assert found == expected or not keeps_all
+
+
+@given(SEEDS, st.sampled_from([1, -1]))
+def test_a_greedy_start_is_feasible_and_no_step_improves_it(seed, sign):
+    rng = np.random.default_rng(seed)
+    matrix = rng.integers(1, 9, (10, 30)) * (rng.random((10, 30)) < 0.2)
+    half, everything = matrix.sum(axis=1) // 2, 10**6
+    bounds = (-everything, half) if sign < 0 else (half, everything)
+    program = over_bits(sign * rng.integers(-5, 50, 30), matrix, *bounds)
+    x = greedy.solution(normalised(program))
+    (violation, *others), (cost, *costs) = program.ranks(np.vstack([x, x ^ np.eye(30, dtype=int)]))
+    assert violation == 0
+    assert all(broken or other >= cost for broken, other in zip(others, costs, strict=True))
+
+
+def test_a_greedy_start_covers_more_cheaply_than_the_order_of_cost_per_row():
+    rng, n = np.random.default_rng(0), 2000
+    matrix, costs = np.zeros((n, n), int), rng.integers(1, 101, n)
+    matrix[np.arange(n)[:, None], rng.integers(n, size=(n, 3))] = 1
+    x, covers = np.ones(n, int), matrix.sum(axis=1)
+    for j in np.argsort(matrix.sum(axis=0) / costs):
+        if (covers > matrix[:, j]).all():
+            x[j], covers = 0, covers - matrix[:, j]
+    assert costs @ greedy.solution(normalised(over_bits(costs, matrix, 1, 3))) < 0.98 * costs @ x

@@ -20,6 +20,7 @@ from hysysopt.engines.resampling import Groups, copies_for
 from hysysopt.engines.schedule import Segment
 from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.form import CompiledProgram
+from hysysopt.forms.moves import Bits
 from hysysopt.forms.programs.layout import Layout
 from hysysopt.forms.ranks import best_first
 from hysysopt.forms.replicas import Replicas, gathered_rows
@@ -40,6 +41,12 @@ def sweep_seconds(layout: Layout) -> float:
     """Return the estimated time of a sweep on one core."""
     seconds = _TRIAL_SECONDS * layout.n_variables + _ENTRY_SECONDS * _n_penalised_entries(layout)
     return seconds + _PAIR_SECONDS * len(layout.pairs.weights)
+
+
+def n_choices(layout: Layout) -> float:
+    """Return the mean number of a variable's moves: in a group, one for each of its ones."""
+    sizes, counts = np.diff(layout.structure.groups.indptr), np.diff(layout.structure.first_ones)
+    return max(sizes.astype(float) @ counts / layout.n_variables, 1.0)
 
 
 def suits_a_warp(layout: Layout) -> bool:
@@ -63,6 +70,7 @@ class AnnealingEngine(ProgramEngine):
         layout, n, size = compiled.layout, self._n, self.n_replicas
         self._program, self._n_columns, self._is_given = compiled.program, n_columns, bool(given)
         self.temperatures: Temperatures | None = given or guessed_temperatures(layout)
+        self._n_choices = n_choices(layout)
         self._hottest = 2 * self.temperatures.hot
         self._columns, self._key = np.empty(0), uint32(0)
         self._confined: NDArray[np.integer] | None = None
@@ -79,7 +87,7 @@ class AnnealingEngine(ProgramEngine):
     def restart(self, n_replicas: int, key: uint32) -> None:
         self._prepare(key)
         self._n_used = n_replicas
-        self._start(start_annealing, n_replicas, None, key)
+        self._start(n_replicas, None, key)
 
     def _prepare(self, key: uint32) -> None:
         """Set the temperatures of the next anneal."""
@@ -108,7 +116,11 @@ class AnnealingEngine(ProgramEngine):
             device.for_each(_copy_entry, len(copies) * array.shape[1], array, copies)
 
     def write(self, solutions: Replicas, count: int) -> None:
-        self._start(start_annealing, count, solutions.bits, self._key)
+        self._start(count, solutions.bits, self._key)
+
+    def _start(self, count: int, solutions: Bits | None, key: uint32) -> None:
+        arguments = self._state, self._starts(count, solutions), key
+        self._device.for_each_block(start_annealing, count, self._block_size, *arguments)
 
     def _measured(self) -> Temperatures:
         """Return the temperatures that the anneal which has just ended suggests."""
@@ -122,7 +134,9 @@ class AnnealingEngine(ProgramEngine):
         gains = progress["gain_column"][progress["gain_column"] >= 0]
         last_gain = self._columns[int(np.quantile(gains, 0.8))] if gains.size else None
         counts = uphill.sum(axis=0).reshape(-1, 2)
-        return measured_temperatures(self._columns, counts, n_active, last_gain, self._hottest)
+        return measured_temperatures(
+            self._columns, counts, n_active, self._n_choices, last_gain, self._hottest
+        )
 
 
 @inline

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from hysysopt.device.cpu import CallingThread
 from hysysopt.engines.engine import Scoring
 from hysysopt.engines.integer.annealing import AnnealingEngine
-from hysysopt.engines.integer.metropolis import start_annealing
 from hysysopt.engines.schedule import Anneal
 from hysysopt.engines.temperatures import N_COLUMNS, Temperatures
 from hysysopt.forms.form import CompiledProgram
@@ -24,7 +23,7 @@ class ConfinedAnnealing(AnnealingEngine):
         """Return the best solution of an anneal that changes the variables of the ``free`` bits."""
         self._prepare(key)
         self._confined = np.unique(self._encoding.variables[free])
-        self._start(start_annealing, 1, bits[None], key)
+        self._start(1, bits[None], key)
         self._replicas.changed_at[0, : self._n] = np.iinfo(np.int64).min
         self._replicas.changed_at[0, self._confined] = np.iinfo(np.int64).max
         self.advance(Anneal(1, N_COLUMNS, n_sweeps, quench=0).advance(n_sweeps, key), Scoring.NONE)

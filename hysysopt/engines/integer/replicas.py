@@ -1,4 +1,4 @@
-"""The state of a program's replicas, and the operations on it that both engines share.
+"""The state of a program's replicas, and the operations on it that the engines share.
 
 Every function here is called by all the threads of the block that owns a replica.
 """

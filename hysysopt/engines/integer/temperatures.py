@@ -41,6 +41,7 @@ def measured_temperatures(
     columns: NDArray[np.float64],
     uphill: NDArray[np.int64],
     n_active: int,
+    n_choices: float,
     last_gain: float | None,
     hottest: float,
 ) -> Temperatures:
@@ -48,7 +49,8 @@ def measured_temperatures(
 
     ``uphill`` (n_columns, 2) has the sweeps that were counted at each, and their uphill moves.
     ``n_active`` variables of the best solution are not at the most common value. ``last_gain`` is
-    the lowest temperature at which a feasible solution improved.
+    the lowest temperature at which a feasible solution improved. A sweep tries one of each
+    variable's ``n_choices`` moves.
     """
     hot, cold = columns[0], columns[-1]
     is_counted = uphill[:, 0] > 0
@@ -59,7 +61,7 @@ def measured_temperatures(
     rates = np.sort(n_moves / n_sweeps)[::-1]
     too_hot = temperatures[rates >= _HOT_MOVES * max(n_active, 8)]
     hot = too_hot[-1] if too_hot.size else min(_LARGEST_CHANGE * hot, hottest)
-    frozen = temperatures[rates <= _COLD_MOVES]
+    frozen = temperatures[n_choices * rates <= _COLD_MOVES]
     # Changing penalties keep some moves going at any temperature, so the rate may stay too high.
     fruitless = math.sqrt(cold) * math.sqrt(last_gain / _BELOW_GAINS) if last_gain else cold
     cold = max(frozen[0] if frozen.size else 0.0, fruitless, cold / _LARGEST_CHANGE)

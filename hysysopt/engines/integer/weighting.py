@@ -1,8 +1,4 @@
-"""Constraint weighting of a program, as an `Engine`. `weighting_steps` describes the search.
-
-The engine has no temperatures. To it, an anneal is a number of steps. A replica goes on from where
-it was, with the weights that it has learnt, unless a migrant takes its place.
-"""
+"""Constraint weighting of a program, as an `Engine`. `weighting_steps` describes the search."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,26 +6,21 @@ from numpy import int32, int64, uint32
 
 from hysysopt.device.cpu import Device
 from hysysopt.engines.engine import Scoring
-from hysysopt.engines.integer.base import ProgramEngine
+from hysysopt.engines.integer.base import PersistentEngine
 from hysysopt.engines.integer.replicas import rows_for
 from hysysopt.engines.integer.scores import Cache, IndexedSet, Members
 from hysysopt.engines.integer.weighting_steps import Weighting, start_weighting, weigh_rows
-from hysysopt.engines.resampling import Groups
 from hysysopt.engines.schedule import Segment
-from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.form import CompiledProgram
+from hysysopt.forms.moves import Bits
 from hysysopt.forms.programs.layout import Layout
-from hysysopt.forms.replicas import Replicas
 from hysysopt.forms.rows import reduced_by_row, row_of_entries
 
 _EVALUATION_SECONDS = 7e-9
 
 
-class WeightingEngine(ProgramEngine):
+class WeightingEngine(PersistentEngine):
     """An evaluation is the reading or the update of one score."""
-
-    resamples = False
-    temperatures: Temperatures | None = None
 
     def __init__(self, compiled: CompiledProgram, wanted: int, device: Device) -> None:
         super().__init__(compiled, wanted, device)
@@ -44,23 +35,15 @@ class WeightingEngine(ProgramEngine):
         members = device.upload(_members_of(layout))
         usual_cost = max(float(np.abs(layout.linear, dtype=float).mean()), 1.0)
         self._state = Weighting(self._layout, members, self._replicas, cache, usual_cost)
-        self._n_started = 0
         self.work = self._work(_EVALUATION_SECONDS * n)
-
-    def restart(self, n_replicas: int, key: uint32) -> None:
-        if n_replicas > self._n_started:
-            self._start(start_weighting, n_replicas, None, key)
-        self._n_used, self._n_started = n_replicas, max(n_replicas, self._n_started)
 
     def advance(self, segment: Segment, scoring: Scoring) -> None:
         arguments = self._state, segment
         self._device.for_each_block(weigh_rows, self._n_used, self._block_size, *arguments)
 
-    def resample(self, groups: Groups) -> None:
-        raise NotImplementedError("Constraint weighting is never resampled.")
-
-    def write(self, solutions: Replicas, count: int) -> None:
-        self._start(start_weighting, count, solutions.bits, uint32(0))
+    def _start(self, count: int, solutions: Bits | None, key: uint32) -> None:
+        arguments = self._state, self._starts(count, solutions)
+        self._device.for_each_block(start_weighting, count, self._block_size, *arguments)
 
 
 def _members_of(layout: Layout) -> Members:

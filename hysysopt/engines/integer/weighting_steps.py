@@ -67,7 +67,7 @@ _of_column = summed_over_column(_weighted_term)
 
 
 @inline
-def start_weighting(replica: int, arguments: tuple[Weighting, NDArray[np.int32], uint32]) -> None:
+def start_weighting(replica: int, arguments: tuple[Weighting, NDArray[np.int32]]) -> None:
     """Start a replica from one of ``starts`` (k, n_variables), or if k is 0 from the least cost."""
     (layout, members, state, cache, _), starts = spans_of(arguments[0], replica), arguments[1]
     for j in own_items(layout.linear.size - 1):

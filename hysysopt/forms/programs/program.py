@@ -1,7 +1,7 @@
 """An integer program as sparse matrices, which presolve, HiGHS and the host read."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -48,6 +48,8 @@ class IntegerProgram:
     unit: float = 1
     offset: float = 0
     """The value of the user's objective is ``offset + unit * cost``."""
+    has_true_costs: bool = True
+    """If False, that holds only roughly, and a bound on the cost proves nothing."""
 
     @classmethod
     def over_bits(
@@ -126,6 +128,13 @@ class IntegerProgram:
             reduced_by_row(np.add, matrix, pick(*ends), 0) for pick in (np.minimum, np.maximum)
         )
         return least, most
+
+    def least_cost(self) -> int:
+        """Return the cost if every term were at its best, whatever the rows."""
+        ends, pairs = (self.lower, self.upper), self.pairs.tocoo()
+        linear = np.minimum(*(self.linear * each for each in ends)).sum()
+        corners = (pairs.data * one[pairs.row] * other[pairs.col] for one in ends for other in ends)
+        return self.constant + int(linear + reduce(np.minimum, corners).sum())
 
     @cached_property
     def is_over_bits(self) -> NDArray[np.bool_]:

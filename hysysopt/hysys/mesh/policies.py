@@ -60,14 +60,16 @@ def _barrier_seconds(device: Device) -> float:
     return _BARRIER_SECONDS_PER_THREAD * device.n_threads if device.name == "cpu" else 0.0
 
 
-class SweepsPolicy:
-    """The `Policy` of Couplings and programs. An anneal uses all replicas if the budget allows.
+class CouplingsPolicy:
+    """The `Policy` of the Couplings form. An anneal uses all replicas if the budget allows.
 
     The length grows after each anneal that improves on the best rank. Otherwise the same length is
-    first repeated ``n_repeats`` times.
+    first repeated a few times.
     """
 
     overhead_steps = 8
+    # Beyond some length an anneal ends in the same few optima, so more tries beat longer ones.
+    _MOST_REPEATS = 3
     # A resumed search has no results yet, so it skips ahead only to a length of which this many
     # anneals fit the limits.
     _RESUMED_ANNEALS = 4
@@ -77,17 +79,11 @@ class SweepsPolicy:
     # These estimate the host's work around an anneal. Anneals and rounds are made long enough that
     # this work does not take most of their time.
     _HOST_SECONDS, _LOADS_PER_ANNEAL, _LONGEST_ROUND = 1e-3, 2, 0.1
-    # Patience grows with the size of the problem, up to about this much time of sweeping.
-    _PATIENT_SECONDS = 2.0
+    # Patience grows with the size of the problem, between about these times of sweeping.
+    _LEAST_PATIENCE, _MOST_PATIENCE = 0.0, 2.0
 
-    def __init__(
-        self, engine: Engine, moves: Moves, settings: Settings, device: Device, n_repeats: int
-    ) -> None:
-        self._settings, self._n_replicas, self._most_repeats = (
-            settings,
-            engine.n_replicas,
-            n_repeats,
-        )
+    def __init__(self, engine: Engine, moves: Moves, settings: Settings, device: Device) -> None:
+        self._settings, self._n_replicas = settings, engine.n_replicas
         self._n = engine.work.evaluations_per_step
         sweep_seconds, barrier = engine.work.seconds_per_step, _barrier_seconds(device)
         overhead = self._HOST_SECONDS + self._LOADS_PER_ANNEAL * moves.load_seconds
@@ -98,7 +94,8 @@ class SweepsPolicy:
         self._best_rank, self._n_repeats, self._is_whole = [math.inf], 0, True
         # Larger problems need longer anneals, so they are given more sweeps to find a gain.
         n_steps = (256 + 4 * self._n) * engine.work.steps_per_sweep
-        n_steps = min(n_steps, max(int(self._PATIENT_SECONDS / sweep_seconds), 512))
+        n_steps = max(n_steps, int(self._LEAST_PATIENCE / sweep_seconds))
+        n_steps = min(n_steps, max(int(self._MOST_PATIENCE / sweep_seconds), 512))
         self.patience = min(self._n_replicas * self._n * n_steps, UNLIMITED)
 
     def next(self, evaluations: int, steps_in_time: float, longest: int) -> Anneal | None:
@@ -115,7 +112,7 @@ class SweepsPolicy:
 
     def record(self, best_rank: list[Any]) -> int:
         level = self._level if self._is_whole else 0
-        if best_rank < self._best_rank or self._n_repeats == self._most_repeats:
+        if best_rank < self._best_rank or self._n_repeats == self._MOST_REPEATS:
             self._level, self._n_repeats = self._level + 1, 0
         else:
             self._n_repeats += 1
@@ -140,6 +137,15 @@ class SweepsPolicy:
 
     def _length(self, level: int) -> int:
         return self._settings.n_temperatures * self._settings.row_size(level)
+
+
+class ProgramPolicy(CouplingsPolicy):
+    """The `Policy` of the IntegerProgram form, which has far fewer replicas.
+
+    They gain more from length than from more tries, and need more sweeps on a small problem.
+    """
+
+    _MOST_REPEATS, _LEAST_PATIENCE = 0, 0.01
 
 
 class MovesPolicy:

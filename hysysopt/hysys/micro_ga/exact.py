@@ -20,11 +20,13 @@ from hysysopt.exact.linear_model import LinearModel
 from hysysopt.forms.programs.program import IntegerProgram, Integers
 from hysysopt.hysys.micro_ga.free_variables import FreeVariables, Relaxation
 
-# A crossover frees this many variables at first. One that HiGHS does not finish shrinks the next by
-# this factor, and one that it finishes lets the next grow by a factor between these two.
-_FIRST_SIZE, _FEWEST_FREE, _SHRINKAGE, _GROWTH = 300, 16, 1.5, (1.1, 2.0)
 # A model with at most this many entries is first tried whole.
 _SMALL = 2500
+# The first crossover is no larger than that, and frees at most this many variables and this share.
+_FIRST_SIZE, _FIRST_SHARE = 300, 1 / 3
+# A crossover that HiGHS does not finish shrinks the next by this factor, down to this size. One
+# that it finishes lets the next grow by a factor between these two.
+_SHRINKAGE, _FEWEST_FREE, _GROWTH = 1.5, 16, (1.1, 2.0)
 # A crossover may take this long at first. Each that fails allows the next this many times as long.
 _FIRST_SECONDS, _LONGER = 0.4, 1.15
 # The merit of a way to choose the free variables is a moving average of its successes. The latest
@@ -53,7 +55,7 @@ class _Choice:
 
     choose: Callable[..., NDArray[np.bool_]]
     merit: float
-    size: float = _FIRST_SIZE
+    size: float
 
 
 class Job(NamedTuple):
@@ -179,7 +181,12 @@ class ExactCrossover:
         rng, program = self._rng, self._program
         if not self._choices:
             ways = FreeVariables(program, rng)
-            self._choices = [_Choice(ways.doubtful, 1.0), _Choice(ways.connected, _LATEST_WEIGHT)]
+            share = min(_FIRST_SHARE, _SMALL / max(program.matrix.nnz, 1))
+            size = np.clip(share * program.n_variables, _FEWEST_FREE, _FIRST_SIZE)
+            self._choices = [
+                _Choice(ways.doubtful, 1.0, size),
+                _Choice(ways.connected, _LATEST_WEIGHT, size),
+            ]
         merits = np.array([each.merit + _LEAST_MERIT for each in self._choices])
         choice = self._choices[rng.choice(len(merits), p=merits / merits.sum())]
         if choice.size >= program.n_variables:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hysysopt.device.cpu import run_here
 from hysysopt.device.rng import new_key
-from hysysopt.engines.integer.annealing import sweep_seconds
+from hysysopt.engines.integer.annealing import n_choices, sweep_seconds
 from hysysopt.engines.integer.confined import ConfinedAnnealing
 from hysysopt.engines.moves.metropolis import (
     AnnealingReplicas,
@@ -51,7 +51,9 @@ class ProgramAnnealer:
     def anneal(self, child: int, variables: NDArray[np.uint32], most: int, seconds: float) -> None:
         population, layout = self._population, self._compiled.layout
         n, step_seconds = layout.n_variables, sweep_seconds(layout)
-        wanted = max(_PROGRAM_SWEEPS * len(variables) // n, _FEWEST_STEPS)
+        wanted = max(
+            _PROGRAM_SWEEPS * n_choices(layout) ** 0.5 * len(variables) // n, _FEWEST_STEPS
+        )
         n_steps = int(min(wanted, most // n, seconds / step_seconds))
         if n_steps >= _FEWEST_STEPS:
             parent, key = population.replicas.bits[child], new_key(population.rng)

@@ -1,4 +1,4 @@
-"""All that the two engines of a program cache, against recomputation."""
+"""All that the engines of a program cache, against recomputation."""
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from hysysopt.device.opening import open_device
 from hysysopt.engines.engine import Scoring
 from hysysopt.engines.integer.annealing import AnnealingEngine
 from hysysopt.engines.integer.confined import ConfinedAnnealing
+from hysysopt.engines.integer.tabu import ValueTabuEngine, suits_tabu
 from hysysopt.engines.integer.weighting import WeightingEngine
 from hysysopt.engines.resampling import Resampling
 from hysysopt.engines.schedule import Anneal
@@ -21,7 +22,10 @@ N_COLUMNS = 8
 ENGINES = {
     "annealing": lambda compiled, *others: AnnealingEngine(compiled, None, N_COLUMNS, *others),
     "weighting": WeightingEngine,
+    "tabu": ValueTabuEngine,
 }
+CASES = [(name, shape) for name in ("annealing", "weighting") for shape in programs.SHAPES]
+CASES.append(("tabu", "values"))
 
 
 def started(name, problem, device, n_replicas=2):
@@ -59,14 +63,13 @@ def levels_of(layout, x):
     return levels
 
 
-@pytest.mark.parametrize("n", [2, 16, 150])
-@pytest.mark.parametrize("shape", programs.SHAPES)
-@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize("n", [6, 16, 150])
+@pytest.mark.parametrize(("name", "shape"), CASES)
 def test_ranks_fields_and_levels_equal_recomputation(opened, name, shape, n):
     problem = programs.problem_of(programs.random_program(shape, n, seed=n))
     program, layout, engine = problem.program, problem.layout, started(name, problem, opened)
     n, earlier = program.n_variables, engine.ranks().tolist()
-    n_rows = layout.rows.n_penalised if name == "annealing" else len(program.lb)
+    n_rows = layout.rows.n_penalised if name != "weighting" else len(program.lb)
     for n_steps in 1, 9, 60:
         advance(engine, n_steps)
         ranks = engine.ranks().tolist()
@@ -110,8 +113,7 @@ def test_the_scores_and_lists_of_weighting_equal_recomputation(opened, shape):
         assert places[items[:size]].tolist() == list(range(size))
 
 
-@pytest.mark.parametrize("shape", programs.SHAPES)
-@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize(("name", "shape"), CASES)
 def test_each_engine_alone_finds_the_optimum_of_most_small_programs(opened, name, shape):
     n_hits = 0
     for seed in range(10):
@@ -124,8 +126,9 @@ def test_each_engine_alone_finds_the_optimum_of_most_small_programs(opened, name
 
 @pytest.mark.parametrize("name", ENGINES)
 def test_written_solutions_replace_the_first_replicas(opened, name):
-    problem = programs.problem_of(programs.random_program("integers", 70, seed=0))
-    engine, bits = started(name, problem, opened), np.arange(problem.n_variables)[None] % 2
+    shape = "values" if name == "tabu" else "integers"
+    problem = programs.problem_of(programs.random_program(shape, 70, seed=0))
+    engine, bits = started(name, problem, opened), np.arange(problem.n_variables)[None] % 3 // 2
     other = results(engine, problem)[1]
     engine.write(Replicas.allocate(problem.moves, 1)._replace(bits=pack(bits)), 1)
     x = problem.encoding.values(bits)[0]
@@ -148,12 +151,12 @@ def test_resampled_replicas_go_on_from_a_true_state():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("shape", programs.SHAPES)
-def test_a_warp_makes_the_same_steps_of_weighting_as_one_thread(shape):
+@pytest.mark.parametrize(("name", "shape"), [case for case in CASES if case[0] != "annealing"])
+def test_a_warp_makes_the_same_steps_as_one_thread(name, shape):
     problem, found = programs.problem_of(programs.random_program(shape, 150, seed=0)), []
-    for name in "cpu", "cuda":
-        with open_device(name, 2, Clock()) as device:
-            engine = started("weighting", problem, device)
+    for place in "cpu", "cuda":
+        with open_device(place, 2, Clock()) as device:
+            engine = started(name, problem, device)
             advance(engine, 200)
             found.append(results(engine, problem).tolist())
     assert found[0] == found[1]
@@ -168,3 +171,11 @@ def test_a_confined_anneal_improves_only_its_own_variables(shape):
     before, after = problem.decode(start), problem.decode(found)
     assert (before[30:] == after[30:]).all()
     assert programs.rank(problem.program, after) < programs.rank(problem.program, before)
+
+
+def test_tabu_search_takes_only_one_hot_groups():
+    problems = {shape: programs.random_program(shape, 36, seed=0) for shape in programs.SHAPES}
+    suited = [
+        shape for shape in problems if suits_tabu(programs.problem_of(problems[shape]).layout)
+    ]
+    assert suited == ["values"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hysysopt import HySySOptimizer
 from hysysopt.engines.resampling import Resampling
 from hysysopt.engines.schedule import Anneal
-from hysysopt.hysys.mesh.policies import SweepsPolicy
+from hysysopt.hysys.mesh.policies import CouplingsPolicy
 
 
 def policy():
@@ -19,7 +19,7 @@ def policy():
     work = SimpleNamespace(seconds_per_step=1e-3 / 15, steps_per_sweep=1, evaluations_per_step=1)
     engine = SimpleNamespace(n_replicas=1, work=work)
     moves = SimpleNamespace(n_variables=1, load_seconds=0)
-    return SweepsPolicy(engine, moves, settings, SimpleNamespace(name="cuda:0"), n_repeats=3)
+    return CouplingsPolicy(engine, moves, settings, SimpleNamespace(name="cuda:0"))
 
 
 def test_an_anneal_that_gains_nothing_is_repeated_three_times():
