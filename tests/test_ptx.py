@@ -120,6 +120,8 @@ def compiled(imagined_gpu):
             HySySOptimizer(presolve=False, max_evaluations=200_000, device="cuda").fit(
                 [*walked, relevance, coloured]
             )
+        resampled = HySySOptimizer(cell="anneal", presolve=False, max_evaluations=10**6)
+        resampled.set_params(device="cuda").fit(coloured)
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])
         qap, order = (kinds.random_problem(kind, "integers", 9, 0) for kind in ("qap", "order"))

@@ -117,8 +117,8 @@ class Result:
     bound : int, float or None
         A value that provably no feasible solution beats. It is the best value if that is optimal.
     presolve : PresolveReport or None
-        What presolve removed from a MaxCut, QUBO or Ising problem, and the penalties that it
-        recognised. It prints as one or two lines. None if there was no such presolve.
+        What presolve removed from the problem, and the structure that it recognised. It prints as
+        one or two lines. None if the kind has no such presolve, or it did not run.
     temperature_range : (float, float) or None
         The hottest and the coldest temperature of annealing, in the units of that parameter. Of
         several annealing searches, it is the one with the best solution. None if none annealed.

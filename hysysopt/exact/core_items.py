@@ -10,7 +10,7 @@ import numpy as np
 
 from hysysopt.exact.items import ReducedItems
 
-# The number of distances from that item, on either side, at which the core has an item.
+# The sizes to try: how many items a core has before the first that does not fit, and as many after.
 _SIZES = 128, 64, 32, 14
 
 

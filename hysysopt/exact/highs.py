@@ -37,8 +37,9 @@ class Task(NamedTuple):
     """With the two before it, the rows in CSR format."""
     options: dict[str, Any]
     seconds: float
-    """HiGHS stops after this time if it has a solution, and otherwise after ``most_seconds``."""
+    """HiGHS stops after this time, or goes on until a while after its first solution."""
     most_seconds: float
+    """It stops after this time in any case."""
     is_timed: bool
     """If False, seconds are estimated from counted work, so the outcome is the same every time."""
     is_integer: bool = True
@@ -86,7 +87,7 @@ class Worker:
         """Yield the task's messages up to its last, or until none has come for ``seconds``."""
         while True:
             try:
-                message = self._messages.get(timeout=min(seconds, _POLL_SECONDS))
+                message = self._messages.get(timeout=min(max(seconds, 0), _POLL_SECONDS))
             except Empty:
                 seconds -= _POLL_SECONDS
                 if seconds <= 0:

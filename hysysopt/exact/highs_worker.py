@@ -17,9 +17,14 @@ import highspy
 import numpy as np
 
 # HiGHS checks for an interruption after each round of cuts at the root, and several times at each
-# later node. These are the seconds between two checks for each entry, and of a simplex iteration.
-_ROOT_SECONDS, _NODE_SECONDS, _ITERATION_SECONDS, _FEWEST_ENTRIES = 8e-6, 1.5e-6, 1e-8, 200
+# later node. These are the estimated seconds between two such checks, for each entry of the model.
+_ROOT_SECONDS, _NODE_SECONDS = 8e-6, 1.5e-6
+_ITERATION_SECONDS = 1e-8
+"""The same for one iteration of the simplex method."""
+_OVERHEAD_ENTRIES = 200
+"""These are added to a model's entries, for the work that does not depend on its size."""
 _AFTER_FIRST = 1.5
+"""A task may go on until this many times the time that its first solution took."""
 
 
 def main() -> None:
@@ -50,7 +55,7 @@ def _solve(task: dict[str, Any], output: BinaryIO) -> None:
         output.flush()
 
     highs, status = _loaded(task), highspy.HighsModelStatus
-    n_entries, started = len(task["coefficients"]) + _FEWEST_ENTRIES, monotonic()
+    n_entries, started = len(task["coefficients"]) + _OVERHEAD_ENTRIES, monotonic()
     counted, bound, limit = 0.0, -math.inf, task["most_seconds"]
 
     def check(event: Any) -> None:

@@ -91,9 +91,9 @@ class LinearModel:
 
     def _as_cost(self, bound: float) -> float:
         program = self._program
-        if not (program.has_linear_cost and program.has_true_costs and math.isfinite(bound)):
+        if not (program.has_linear_cost and math.isfinite(bound)):
             return -math.inf
-        return math.ceil(bound / self._scale) * self._step + program.constant
+        return math.ceil(bound / self._scale) * self._step + program.constant - program.cost_error
 
 
 def _scale_for(largest: Any) -> Any:

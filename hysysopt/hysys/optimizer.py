@@ -43,7 +43,8 @@ class HySySOptimizer(HySySMethod, Optimizer):
         search, or inverts a window of bits from its column's position and keeps that if it is
         better. "tabu" takes only MaxCut, QUBO and Ising problems without constraints. For those,
         "auto" tries annealing, tabu search and a search under any constraints that it recognises
-        in penalties, and gives most of the budget to the best. For other problems it anneals.
+        in penalties, and gives most of the budget to the best. Under constraints it also tries
+        constraint weighting, and tabu search over one-hot groups. Other problems it anneals.
     row_growth : {"exponential", "linear"}, default "exponential"
         A cell in row r makes 2**r, or r + 1, sweeps or inversions.
     n_columns : int or "auto", default "auto"
@@ -54,7 +55,8 @@ class HySySOptimizer(HySySMethod, Optimizer):
     population_size : int, default 5
         Members of the micro-GA.
     crossover : {"partition", "two_point"} or callable, default "partition"
-        "partition" keeps what the parents agree on and solves the small problem that is left.
+        "partition" keeps what the parents agree on and solves the small problem that is left,
+        with HiGHS if it is linear and ``presolve`` is on.
         A function is called as ``crossover(a, b, problem, rng)`` and returns a child's bits.
     crossover_rate : float, default 1.0
         The chance that a step of the micro-GA crosses, rather than only mutates.
@@ -68,8 +70,8 @@ class HySySOptimizer(HySySMethod, Optimizer):
         The share of the mesh's solutions that migrate, or that make way for migrants.
     presolve : bool, default True
         Solve a problem exactly, on the CPU, if that takes about a second and fits the limits.
-        Also shrink a MaxCut, QUBO or Ising problem and recognise its penalties, as
-        ``result_.presolve`` reports.
+        Also shrink a problem and recognise its penalties, as ``result_.presolve`` reports, and
+        under constraints let HiGHS find solutions, bounds and proofs.
 
     Attributes
     ----------

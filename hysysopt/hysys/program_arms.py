@@ -63,7 +63,7 @@ class ProgramArms:
                 problem.program, settings.population_size, *self.rng.spawn(1)
             )
             search = SearchWithHighs(problem, search, crossover, limits, self.host, settings.n_best)
-        least = problem.program.least_cost() if problem.program.has_true_costs else -math.inf
+        least = problem.program.least_cost() - problem.program.cost_error
         least = math.inf if presolved.is_infeasible else least
         return ReformulatedSearch(self.original, reformulation, search, settings.n_best, least)
 

@@ -31,9 +31,13 @@ _WAIT_SECONDS = 0.005
 # After each job that has failed since the last success, a worker rests for this share of the job's
 # time, up to the second share, and leaves its core to the mesh.
 _REST_PER_FAILURE, _LONGEST_REST = 0.25, 3.0
-# There is a regular worker for every few threads. A spare one joins in while HiGHS has found the
-# best solution, or the mesh has only improved on that within this many seconds.
-_THREADS_PER_WORKER, _MOST_WORKERS, _POLISHING = 3, 4, 0.2
+# There is a regular worker for every few threads, and a spare one that joins in while HiGHS leads.
+_THREADS_PER_WORKER, _MOST_WORKERS = 3, 4
+# The mesh often improves a solution of HiGHS at once, which does not take the lead from HiGHS.
+_POLISHING_SECONDS = 0.2
+# With one thread the mesh waits for each job. A job then plans with this share of the time left,
+# and with no more than this many times the time so far, or than this many seconds early on.
+_SOLE_SHARE, _SOLE_FACTOR = 0.5, 4
 # Without a time limit nothing bounds HiGHS's presolve and root, so it only gets this many entries.
 _MOST_UNTIMED_ENTRIES, _MOST_TIMED_ENTRIES_PER_SECOND = 100_000, 200_000
 
@@ -107,9 +111,10 @@ class SearchWithHighs(Search):
             self._best, self._n_without_gain = incumbents[0], 0
         if self._owes_last_word:
             remaining = Remaining(self._search.patience - self._n_without_gain, remaining.seconds)
+        step = Step(0, [])
         try:
             if self._owes_last_word and remaining.evaluations <= 0:
-                step = self._last_word()
+                self._last_word()
             else:
                 self._submit(remaining)
                 step = self._search_unless_crowded(remaining, incumbents)
@@ -119,7 +124,6 @@ class SearchWithHighs(Search):
         except WorkerLostError as error:
             warnings.warn(f"The search goes on without HiGHS: {error}.", stacklevel=2)
             self._stop_workers()
-            step = Step(0, [])
         self._n_without_gain += step.n_evaluations
         self._conclude()
         return step
@@ -140,16 +144,16 @@ class SearchWithHighs(Search):
     def _set_patience(self) -> None:
         self.patience = UNLIMITED if self._owes_last_word else self._search.patience
 
-    def _last_word(self) -> Step:
+    def _last_word(self) -> None:
+        """Give HiGHS the whole model, and wait until it has finished or used its counted time."""
         slot, self._has_had_last_word = self._slots[0], True
         slot.job = self._crossover.next_job(math.inf, wants_whole=True)
         slot.worker.submit(slot.job.task)
         self._read(slot, math.inf)
-        return Step(0, [])
 
     @property
     def _highs_leads(self) -> bool:
-        return self._mesh_gained < self._highs_gained + _POLISHING
+        return self._mesh_gained < self._highs_gained + _POLISHING_SECONDS
 
     def _submit(self, remaining: Remaining) -> None:
         left = min(remaining.seconds, _EVALUATION_SECONDS * remaining.evaluations)
@@ -157,13 +161,15 @@ class SearchWithHighs(Search):
             self._stop_workers()
         if self._is_patient:
             return
-        n_wanted = self._n_regular + self._highs_leads
+        n_wanted, seconds = self._n_regular + self._highs_leads, remaining.seconds
+        if self._is_timed and self._host.n_threads == 1:
+            seconds = min(_SOLE_SHARE * seconds, _SOLE_FACTOR * max(self._now, 1))
         for number, slot in enumerate(self._slots[:n_wanted]):
             has_time = left >= (_FEWEST_SECONDS if slot.started else _STARTING_SECONDS)
             if has_time and not slot.job and self._now >= slot.rests_until:
                 # Of several regular workers, the last one stays with the whole model.
                 wants_whole = 0 < number == self._n_regular - 1
-                slot.job = self._crossover.next_job(remaining.seconds, wants_whole=wants_whole)
+                slot.job = self._crossover.next_job(seconds, wants_whole=wants_whole)
                 slot.started = self._now
                 slot.worker.submit(slot.job.task)
 

@@ -12,10 +12,9 @@ from hysysopt.problems import terms
 from hysysopt.problems.bits import MAX_VARIABLES
 
 MOST_DECIMALS = 6
-# A real cost has kept its digits if it is at least this many units in fixed point.
-_FEWEST_UNITS = 1 << 32
-# A cost may exceed all smaller ones together by this factor, unless they are under this share.
-_WIDEST_GAP, _NOISE_SHARE = 1024.0, 0.02
+# In fixed point, the smallest real cost should be at least this many units. If it is not, the gaps
+# between small and large costs are narrowed, to each of these factors in turn.
+_FEWEST_UNITS, _WIDEST_GAPS = 1 << 20, (2.0**30, 2.0**20, 2.0**10)
 LARGEST_TOTAL = 2**62
 """If sums stay below this, the difference of any two of them still fits in int64."""
 
@@ -98,36 +97,36 @@ def row_sums(
     return np.multiply(stack, numbers, order="C").sum(axis=1)
 
 
-def whole_costs(costs: NDArray[Any]) -> tuple[NDArray[np.int64], float, bool]:
+def whole_costs(costs: NDArray[Any]) -> tuple[NDArray[np.int64], float, float]:
     """Like `fixed_point`, but exact and small for reals that have only a few decimals.
 
-    The third result says whether the costs have kept their ratios, as a bound on them requires.
+    The third result is the most, in units, by which rounding has changed any sum of the costs.
     """
     if costs.dtype.kind != "f":
-        return *fixed_point(costs), True
+        return *fixed_point(costs), 0
     for decimals in range(MOST_DECIMALS + 1):
         is_small = np.abs(costs).sum() < 1e14 / 10**decimals
         if is_small and (costs.round(decimals) == costs).all():
-            return np.rint(costs * 10**decimals).astype(np.int64), 10.0**-decimals, True
-    numbers, unit = fixed_point(costs)
-    if np.abs(numbers[costs != 0]).min() >= _FEWEST_UNITS:
-        return numbers, unit, True
-    narrowed = _without_wide_gaps(costs)
-    return *fixed_point(narrowed), np.array_equal(narrowed, costs)
+            return np.rint(costs * 10**decimals).astype(np.int64), 10.0**-decimals, 0
+    (numbers, unit), factors = fixed_point(costs), np.ones(1)
+    for gap in _WIDEST_GAPS:
+        if np.abs(numbers[costs != 0]).min() < _FEWEST_UNITS:
+            factors = _narrowing(np.abs(costs), gap)
+            numbers, unit = fixed_point(factors * costs)
+    if (factors == 1).all():
+        return numbers, unit, int(np.count_nonzero(numbers * unit != costs))
+    return numbers, unit / np.median(factors[costs != 0]), math.inf
 
 
-def _without_wide_gaps(costs: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Scale down the costs that dwarf many others, as a cost of 1e30 for "forbidden" does.
+def _narrowing(sizes: NDArray[np.float64], gap: float) -> NDArray[np.float64]:
+    """Return factors after which no size is over ``gap`` times the sum of all smaller ones.
 
-    They still outweigh all the smaller ones together, but no longer round those to 0.
+    A cost of 1e30 for "forbidden" then still outweighs the others, but does not round them to 0.
     """
-    sizes, scaled = np.sort(np.abs(costs[costs != 0])), costs.copy()
-    with np.errstate(over="ignore"):
-        gaps = sizes[1:] / sizes[:-1].cumsum()
-    first, factor, total = int(_NOISE_SHARE * len(sizes)), 1.0, 0.0
-    starts = np.flatnonzero(gaps[first:] > _WIDEST_GAP) + first + 1
+    rising, factors = np.sort(sizes[sizes > 0]), np.ones(len(sizes))
+    starts = 1 + np.flatnonzero(rising[1:] / gap > rising[:-1].cumsum())
+    factor, total = 1.0, 0.0
     for start, before in zip(starts, np.append(0, starts), strict=False):
-        total += factor * sizes[before:start].sum()
-        factor, is_above = _WIDEST_GAP * total / sizes[start], np.abs(costs) >= sizes[start]
-        scaled[is_above] = factor * costs[is_above]
-    return scaled
+        total += factor * rising[before:start].sum()
+        factor = factors[sizes >= rising[start]] = max(gap * total / rising[start], 1e-300)
+    return factors

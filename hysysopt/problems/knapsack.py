@@ -152,8 +152,8 @@ class Knapsack(BitProblem):
         return BinaryProgram(self.n_variables, cost, self._rows)
 
     def _program(self) -> IntegerProgram:
-        gains, unit, are_true = whole_costs(self._values)
-        return IntegerProgram.over_bits(-gains, self._rows, unit=-unit, has_true_costs=are_true)
+        gains, unit, error = whole_costs(self._values)
+        return IntegerProgram.over_bits(-gains, self._rows, unit=-unit, cost_error=error)
 
     @cached_property
     def _bound_in_units(self) -> int:

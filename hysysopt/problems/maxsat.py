@@ -136,12 +136,12 @@ class MaxSAT(BitProblem):
         return BinaryProgram(n, cost, rows if len(rows.lb) else None)
 
     def _program(self) -> IntegerProgram:
-        rows, (costs, unit, are_true) = self._rows(), whole_costs(self._weights)
+        rows, (costs, unit, error) = self._rows(), whole_costs(self._weights)
         weights = np.pad(costs, (0, len(rows.lb) - len(costs)))
         matters = np.pad(costs > 0, (0, len(rows.lb) - len(costs)), constant_values=True)
         linear = np.zeros(self.n_variables, np.int64)
         program = IntegerProgram.over_bits(
-            linear, rows, weights=weights, unit=unit, has_true_costs=are_true
+            linear, rows, weights=weights, unit=unit, cost_error=error
         )
         return program.with_rows(matters)
 

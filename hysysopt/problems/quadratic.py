@@ -85,14 +85,14 @@ class QuadraticProblem(ConstrainableProblem):
         assert self._constraints
         (linear, pairs), n = self._terms_over_bits(), self.n_variables
         costs = np.append(linear, pairs.data)
-        costs, unit, are_true = whole_costs(costs if self.sense == "min" else -costs)
+        costs, unit, error = whole_costs(costs if self.sense == "min" else -costs)
         return IntegerProgram.over_bits(
             costs[:n],
             in_small_integers(self._constraints) or self._integer_constraints,
             sp.csr_array((costs[n:], pairs.indices, pairs.indptr), (n, n)),
             unit=unit if self.sense == "min" else -unit,
             offset=self._value_at_zero,
-            has_true_costs=are_true,
+            cost_error=error,
         )
 
     def _terms_over_bits(self) -> tuple[NDArray[Any], sp.csr_array]:

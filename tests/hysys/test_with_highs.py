@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 import scipy.sparse as sp
 from scipy.optimize import LinearConstraint, linear_sum_assignment
 
-from hysysopt import QUBO, HySySOptimizer, Knapsack, Linear, OneHot
+from hysysopt import QUBO, HySySOptimizer, Knapsack, Linear, MaxSAT, OneHot
 from hysysopt.exact.highs import Message, Worker
 from hysysopt.exact.linear_model import LinearModel
 from hysysopt.hysys.micro_ga.exact import ExactCrossover
@@ -183,3 +184,28 @@ def test_the_search_goes_on_if_the_worker_dies():
     with pytest.warns(UserWarning, match="goes on without HiGHS"):
         result = optimizer.fit(hard_knapsack()).result_
     assert (result.stop_reason, result.best.feasible) == ("max_evaluations", True)
+
+
+@pytest.mark.parametrize("huge", [1e15, 1e20, 1e30])
+def test_a_few_small_costs_among_many_huge_ones_are_told_apart(huge):
+    costs = [1000.0, 1.0] + [huge] * 100
+    none_huge = Linear(dict.fromkeys(range(2, 102), 1), ub=0)
+    qubo = QUBO(np.diag(costs), constraints=[OneHot([0, 1]), none_huge])
+    formula = MaxSAT([[1], [-1], *([v] for v in range(2, 102))], weights=costs)
+    for result in HySySOptimizer(random_state=0).fit([qubo, formula]).results_:
+        assert result.best.value == 1
+        assert result.bound is None or result.bound <= 1
+
+
+def test_costs_that_round_to_the_same_prove_nothing():
+    costs = [1 + 1e-13, 1.0, *(np.pi * 1e5 + np.arange(40))]
+    none_large = Linear(dict.fromkeys(range(2, 42), 1), ub=0)
+    problem = QUBO(np.diag(costs), constraints=[OneHot([0, 1]), none_large])
+    result = HySySOptimizer(random_state=0).fit(problem).result_
+    assert (result.stop_reason, result.bound <= 1) == ("patience", True)
+
+
+def test_a_slow_callback_may_pass_the_time_limit_while_highs_has_the_only_thread():
+    optimizer = HySySOptimizer(time_limit=1, n_threads=1, callback=lambda result: time.sleep(0.1))
+    result = optimizer.set_params(device="cpu").fit(hard_knapsack()).result_
+    assert (result.stop_reason, result.best.feasible) == ("time_limit", True)

@@ -23,7 +23,7 @@ _LONGEST_SCAN = 128
 
 
 class Candidates(NamedTuple):
-    """What a replica draws its moves from. `state_of` has the same convention for the shapes."""
+    """What a replica draws its moves from. The shapes are those of one replica's row."""
 
     ones: NDArray[uint32]
     """The variables that are 1 in each group, from ``first_ones[group]`` on."""

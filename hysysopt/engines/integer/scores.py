@@ -49,7 +49,7 @@ class IndexedSet(NamedTuple):
 
 
 class Cache(NamedTuple):
-    """A replica's scores and lists. `state_of` has the same convention for the shapes."""
+    """A replica's scores and lists. The shapes are those of one replica's row."""
 
     scores: NDArray[np.float64]
     """(n_variables, 2): those of the hard rows, for a step down and a step up."""

@@ -48,8 +48,8 @@ class IntegerProgram:
     unit: float = 1
     offset: float = 0
     """The value of the user's objective is ``offset + unit * cost``."""
-    has_true_costs: bool = True
-    """If False, that holds only roughly, and a bound on the cost proves nothing."""
+    cost_error: float = 0
+    """The most by which a cost differs from that of the user's numbers, which were rounded."""
 
     @classmethod
     def over_bits(

@@ -22,7 +22,7 @@ from hysysopt.hysys.micro_ga.free_variables import FreeVariables, Relaxation
 
 # A model with at most this many entries is first tried whole.
 _SMALL = 2500
-# The first crossover is no larger than that, and frees at most this many variables and this share.
+# The first crossover is that small too, and frees at most this many variables, or this share.
 _FIRST_SIZE, _FIRST_SHARE = 300, 1 / 3
 # A crossover that HiGHS does not finish shrinks the next by this factor, down to this size. One
 # that it finishes lets the next grow by a factor between these two.
@@ -87,7 +87,7 @@ class ExactCrossover:
         self._relaxation: Relaxation | None = None
         self._choices: list[_Choice] = []
         self._has_tried_relaxation = self._has_tried_whole = self._is_exhausted = False
-        self._seconds, self._n_whole = _FIRST_SECONDS, 0
+        self._seconds, self._n_whole, self._has_gained = _FIRST_SECONDS, 0, False
         self.bound, self.n_failures = -math.inf, 0
 
     @property
@@ -151,13 +151,13 @@ class ExactCrossover:
         is_new_best = not violation and cost < self.best_cost
         if not violation:
             self.admit(x, cost)
-        if is_new_best:
-            self.n_failures = -1
+        self._has_gained |= is_new_best
         return x if is_new_best else None
 
     def _conclude(self, job: Job, message: Message) -> None:
         is_finished, choice = message.is_optimal or message.is_infeasible, job.choice
-        self.n_failures += job.task.is_integer
+        self.n_failures = 0 if self._has_gained else self.n_failures + job.task.is_integer
+        self._has_gained = False
         if choice:
             choice.merit += _LATEST_WEIGHT * ((self.n_failures == 0) - choice.merit)
             if not is_finished:

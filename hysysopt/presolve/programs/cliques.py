@@ -44,9 +44,12 @@ def _cover(
 ) -> int:
     """Write cliques that have each edge of a graph exactly once, and return their number.
 
-    The arrays of ``scratch`` are zero on entry: whether each entry is covered, the number of the
-    last clique that each node was in, and the number of the clique that each node can still join,
-    times the nodes, plus how many of its members it is known to be joined to.
+    The three arrays of ``scratch`` are zero on entry:
+
+    - ``is_covered`` (n_entries,): whether an edge is in a clique yet.
+    - ``member_of`` (n_nodes,): the number of the last clique that each node was in.
+    - ``marks`` (n_nodes,): ``c * n_nodes + k`` if a node is joined to the first k members of clique
+      c. With c in it, no mark has to be cleared for the next clique.
     """
     (indptr, indices), (is_covered, member_of, marks) = graph, scratch
     n_cliques, size, work, n = 0, 0, 0, member_of.size
