@@ -165,7 +165,7 @@ def test_ctrl_c_ends_the_worker_and_keeps_the_best(device):
     pressed = []
 
     def press_once_highs_runs(result):
-        if workers() and not pressed:
+        if not pressed and workers():
             arguments = [threading.get_ident(), signal.SIGINT]
             pressed.append(threading.Timer(0.5, signal.pthread_kill, arguments).start())
 
