@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from hysysopt.hysys.optimizer import HySySOptimizer
     from hysysopt.neighborhood.optimizer import NeighborhoodSearch
     from hysysopt.problems.binary import BinaryProblem
-    from hysysopt.problems.constraints.declared import Cardinality, Linear, OneHot
+    from hysysopt.problems.constraints.declared import Cardinality, Linear, OneHot, Polynomial
     from hysysopt.problems.continuous import ContinuousProblem
     from hysysopt.problems.ising import Ising
     from hysysopt.problems.knapsack import Knapsack
     from hysysopt.problems.maxcut import MaxCut
     from hysysopt.problems.maxsat import MaxSAT
     from hysysopt.problems.mmdp import MMDP
+    from hysysopt.problems.models.model import Model
     from hysysopt.problems.permutation import PermutationProblem
     from hysysopt.problems.qap import QAP
     from hysysopt.problems.qubo import QUBO
@@ -39,9 +40,11 @@ __all__ = [
     "MaxCut",
     "MaxSAT",
     "MicroGAOptimizer",
+    "Model",
     "NeighborhoodSearch",
     "OneHot",
     "PermutationProblem",
+    "Polynomial",
     "RandomSearchOptimizer",
     "Result",
     "SCEOptimizer",
@@ -65,9 +68,11 @@ _HOMES = {
     "MaxCut": "problems.maxcut",
     "MaxSAT": "problems.maxsat",
     "MicroGAOptimizer": "hysys.baselines",
+    "Model": "problems.models.model",
     "NeighborhoodSearch": "neighborhood.optimizer",
     "OneHot": "problems.constraints.declared",
     "PermutationProblem": "problems.permutation",
+    "Polynomial": "problems.constraints.declared",
     "QAP": "problems.qap",
     "QUBO": "problems.qubo",
     "RandomSearchOptimizer": "hysys.baselines",

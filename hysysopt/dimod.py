@@ -1,6 +1,7 @@
 """A sampler for dimod, and so for the rest of D-Wave's Ocean."""
 
 import warnings
+from collections.abc import Hashable, Sequence
 from time import perf_counter_ns
 from typing import Any
 
@@ -11,12 +12,13 @@ from sklearn.base import clone
 from hysysopt.core import checks
 from hysysopt.core.estimator import Optimizer
 from hysysopt.core.limits import reaches
+from hysysopt.core.problem import Problem
 from hysysopt.core.result import Result
 from hysysopt.device.rng import generator_for
 from hysysopt.hysys.optimizer import HySySOptimizer
-from hysysopt.problems.constraints.declared import Linear
 from hysysopt.problems.ising import Ising
-from hysysopt.problems.quadratic import QuadraticProblem
+from hysysopt.problems.models import libraries
+from hysysopt.problems.models.model import Model
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms, as_weights
 
@@ -40,7 +42,7 @@ _MOST_TIES = 1000
 _ATOL, _RTOL = 1e-8, 1e-6
 
 
-class HySySSampler(dimod.Sampler, dimod.Initialized):
+class HySySSampler(dimod.Sampler, dimod.PolySampler, dimod.Initialized):
     """A dimod sampler whose reads are independent searches.
 
     Parameters
@@ -98,30 +100,78 @@ class HySySSampler(dimod.Sampler, dimod.Initialized):
         samples = 2 * bits - 1 if is_spin else bits, bqm.variables
         return dimod.SampleSet.from_samples_bqm(samples, bqm, info={"timing": timing})
 
-    def sample_cqm(self, cqm: dimod.ConstrainedQuadraticModel, **options: Any) -> dimod.SampleSet:
-        """Sample binary variables under hard linear constraints, with the options of `sample`.
+    def sample_poly(self, polynomial: dimod.BinaryPolynomial, **options: Any) -> dimod.SampleSet:
+        """Sample a polynomial of any degree, with the options of `sample`.
 
-        The samples have dimod's ``is_feasible`` and ``is_satisfied``.
+        ``sample_hubo(H)`` and ``sample_hising(h, J)`` call this.
         """
         started, options = perf_counter_ns(), self.remove_unknown_kwargs(**options)
-        if not isinstance(cqm, dimod.ConstrainedQuadraticModel):
-            raise TypeError(
-                f"sample_cqm needs a ConstrainedQuadraticModel; got {type(cqm).__name__}."
-            )
-        bqm = _objective_of(cqm)
-        constraints = [_constraint_of(cqm, label) for label in cqm.constraints]
-        problem = QUBO(_terms(bqm), constraints=constraints) if bqm.variables else None
-        bits, timing = self._reads(problem, bqm, started, **options)
-        samples = dimod.SampleSet.from_samples_cqm(
-            (bits, bqm.variables), cqm, info={"timing": timing}
+        _check_class(polynomial, dimod.BinaryPolynomial, "sample_poly")
+        model = Model.from_dimod(polynomial) if polynomial.variables else None
+        x, timing = self._reads_of_model(model, started, **options)
+        samples = x.astype(np.int8), [*model.labels] if model else []
+        energies = polynomial.energies(samples)
+        return dimod.SampleSet.from_samples(
+            samples, polynomial.vartype, energies, info={"timing": timing}
         )
+
+    def sample_dqm(self, dqm: dimod.DiscreteQuadraticModel, **options: Any) -> dimod.SampleSet:
+        """Sample a case for each variable, with the options of `sample`."""
+        started, options = perf_counter_ns(), self.remove_unknown_kwargs(**options)
+        _check_class(dqm, dimod.DiscreteQuadraticModel, "sample_dqm")
+        variables = [*dqm.variables]
+        model, counts = (
+            Model.from_dimod(dqm) if variables else None,
+            [*map(dqm.num_cases, variables)],
+        )
+        owners = np.arange(len(counts)).repeat(counts)
+        cases = np.arange(len(owners)) - owners.searchsorted(owners)
+        if model and options.get("initial_states") is not None:
+            chosen = _values_in(options["initial_states"], variables)
+            options["initial_states"] = 1 * (chosen[:, owners] == cases), model.labels
+        bits, timing = self._reads_of_model(model, started, **options)
+        chosen = np.zeros((len(bits), len(variables)), np.int32)
+        np.maximum.at(chosen.T, owners, (bits * cases).T)
+        energies = dqm.energies((chosen, variables))
+        return dimod.SampleSet.from_samples(
+            (chosen, variables), "DISCRETE", energies, info={"timing": timing}
+        )
+
+    def sample_cqm(self, cqm: dimod.ConstrainedQuadraticModel, **options: Any) -> dimod.SampleSet:
+        """Sample binary, spin and integer variables, with the options of `sample`.
+
+        Constraints may be quadratic, and soft. The samples have dimod's ``is_feasible`` and
+        ``is_satisfied``.
+        """
+        started, options = perf_counter_ns(), self.remove_unknown_kwargs(**options)
+        _check_class(cqm, dimod.ConstrainedQuadraticModel, "sample_cqm")
+        model = _within_tolerances(cqm) if cqm.variables else None
+        x, timing = self._reads_of_model(model, started, **options)
+        labels = model.labels if model else ()
+        if model and (eliminated := model._eliminated):
+            x, labels = np.array([*map(eliminated.completed, x)]), tuple(eliminated.labels)
+        samples = dimod.SampleSet.from_samples_cqm((x, [*labels]), cqm, info={"timing": timing})
         if not samples.record.is_feasible.any():
             warnings.warn("No read found a feasible sample; see is_satisfied.", stacklevel=2)
         return samples
 
+    def _reads_of_model(
+        self, model: Model | None, started: int, initial_states: Any = None, **options: Any
+    ) -> tuple[NDArray[Any], dict[str, int]]:
+        """Like `_reads`, but return values. None is a model without variables."""
+        if model is None:
+            return self._reads(None, dimod.BinaryQuadraticModel("BINARY"), started, **options)
+        problem, encode, decode = model._stand_in
+        if initial_states is not None:
+            bits = encode(_values_in(initial_states, model.labels)).astype(np.int8)
+            options["initial_states"] = bits, range(problem.n_variables)
+        bqm = dimod.BinaryQuadraticModel(problem.n_variables, "BINARY")
+        bits, timing = self._reads(problem, bqm, started, **options)
+        return decode(bits), timing
+
     def _reads(
         self,
-        problem: QuadraticProblem | None,
+        problem: Problem | None,
         bqm: dimod.BinaryQuadraticModel,
         started: int,
         *,
@@ -129,7 +179,10 @@ class HySySSampler(dimod.Sampler, dimod.Initialized):
         time_limit: float | None = None,
         **starting: Any,
     ) -> tuple[NDArray[np.int8], dict[str, int]]:
-        """Return the bits of each read, and the timing as dwave-samplers names it."""
+        """Return the bits of each read, and the timing as dwave-samplers names it.
+
+        ``bqm`` only names the problem's bits, for the initial states.
+        """
         (checks.SEED | checks.NONE).check("seed", seed)
         (checks.POSITIVE | checks.NONE).check("time_limit", time_limit)
         optimizer = clone(self.optimizer or HySySOptimizer()).set_params(warm_start=False)
@@ -148,7 +201,7 @@ class HySySSampler(dimod.Sampler, dimod.Initialized):
         return bits, dict(zip(names, timing, strict=True))
 
 
-def _search_each(optimizer: Optimizer, problem: QuadraticProblem, bits: NDArray[np.int8]) -> None:
+def _search_each(optimizer: Optimizer, problem: Problem, bits: NDArray[np.int8]) -> None:
     """Replace each row by the best solution of a search that starts from it."""
     for x in bits:
         result = _fitted(optimizer, problem, x)
@@ -164,14 +217,14 @@ def _search_each(optimizer: Optimizer, problem: QuadraticProblem, bits: NDArray[
                 optimizer.set_params(target=result.best.value)
 
 
-def _fitted(optimizer: Optimizer, problem: QuadraticProblem, x: NDArray[np.integer]) -> Result:
+def _fitted(optimizer: Optimizer, problem: Problem, x: NDArray[np.integer]) -> Result:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No feasible solution")
         return optimizer.fit(problem, initial=x).result_
 
 
 def _among_ties(
-    optimizer: Optimizer, problem: QuadraticProblem, solved: Result, n_reads: int
+    optimizer: Optimizer, problem: Problem, solved: Result, n_reads: int
 ) -> NDArray[np.integer]:
     """Return optimal solutions for all the reads of a model that was solved exactly."""
     best = solved.best
@@ -193,30 +246,27 @@ def _terms(bqm: dimod.BinaryQuadraticModel) -> Terms:
     return Terms(range(len(own)), np.append(own, rows), np.append(own, columns), weights)
 
 
-def _objective_of(cqm: dimod.ConstrainedQuadraticModel) -> dimod.BinaryQuadraticModel:
-    for variable in cqm.variables:
-        if (kind := cqm.vartype(variable)) is not dimod.BINARY:
-            cure = " Sample the model that cqm.spin_to_binary() returns." * (kind is dimod.SPIN)
-            raise ValueError(
-                f"sample_cqm takes only binary variables; {variable!r} is {kind.name}.{cure}"
-            )
-    bqm = dimod.BinaryQuadraticModel("BINARY")
-    bqm.add_linear_from((variable, 0) for variable in cqm.variables)
-    bqm.add_linear_from(cqm.objective.iter_linear())
-    bqm.add_quadratic_from(cqm.objective.iter_quadratic())
-    return bqm
+def _check_class(model: Any, kind: type, method: str) -> None:
+    if not isinstance(model, kind):
+        raise TypeError(f"{method} needs a {kind.__name__}; got {type(model).__name__}.")
 
 
-def _constraint_of(cqm: dimod.ConstrainedQuadraticModel, label: Any) -> Linear:
-    comparison = cqm.constraints[label]
-    left, sense = comparison.lhs, comparison.sense.value
-    if left.is_soft() or any(bias for _, _, bias in left.iter_quadratic()):
-        fault = "soft" if left.is_soft() else "quadratic"
-        raise ValueError(f"sample_cqm takes only hard linear constraints; {label!r} is {fault}.")
-    bound, tolerance = comparison.rhs - left.offset, _ATOL + _RTOL * abs(comparison.rhs)
-    return Linear(
-        {cqm.variables.index(variable): bias for variable, bias in left.iter_linear()},
-        lb=None if sense == "<=" else bound - tolerance,
-        ub=None if sense == ">=" else bound + tolerance,
-        name=str(label),
-    )
+def _values_in(states: Any, labels: Sequence[Hashable]) -> NDArray[Any]:
+    """Return the values of these variables in some initial states."""
+    values, named = dimod.as_samples(states)
+    places = {label: place for place, label in enumerate(named)}
+    for label in labels:
+        if label not in places:
+            raise ValueError(f"initial_states has no value for the variable {label!r}.")
+    return values[:, [places[label] for label in labels]]
+
+
+def _within_tolerances(cqm: dimod.ConstrainedQuadraticModel) -> Model:
+    """Return the model with each hard constraint widened as far as dimod takes it to hold."""
+    parts = libraries.of_dimod(cqm)
+    statement = parts.statement
+    if table := statement.table:
+        comparisons = cqm.constraints.values()
+        margins = [(_ATOL + _RTOL * abs(c.rhs)) * (not c.lhs.is_soft()) for c in comparisons]
+        table = table._replace(lb=table.lb - margins, ub=table.ub + margins)
+    return Model(parts._replace(statement=statement._replace(table=table)))

@@ -12,6 +12,8 @@ from hysysopt.core.estimator import is_many
 from hysysopt.core.problem import Problem
 from hysysopt.datasets import convert, reading
 from hysysopt.problems.maxcut import MaxCut
+from hysysopt.problems.models.model import Model
+from hysysopt.problems.models.stand_ins import EncodedModel
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import is_graph
 
@@ -115,7 +117,8 @@ class GraphToMaxCut(_Step):
 class ToQUBO(_Step):
     """Pose MaxCut and Ising problems as a `QUBO` with the same values, sense and variables.
 
-    Its solutions still decode as those of the first problem do.
+    A `Model` becomes a QUBO with penalties, as in `convert`. Solutions still decode as those of
+    the first problem do.
 
     Examples
     --------
@@ -132,4 +135,5 @@ class ToQUBO(_Step):
                 f"ToQUBO takes problems; got {type(item).__name__}. Put GraphToMaxCut() or "
                 "ReadProblem() before it, or write QUBO(Q) for a matrix."
             )
-        return convert(item, "qubo").problem._with(_posed_for=item, replicate=item.replicate)
+        source = EncodedModel(item) if isinstance(item, Model) else item
+        return convert(item, "qubo").problem._with(_posed_for=source, replicate=item.replicate)

@@ -127,6 +127,38 @@ def _constrained(draw, rng, n, density):
     return Case(QUBO(Q, sense="max", constraints=constraints), partial(naive.qubo, Q), holds)
 
 
+def with_soft_constraints(build, value, sense):
+    """Return a builder of a case that has two soft constraints beside its hard ones."""
+
+    def softened(draw, rng, n, density):
+        (constraints, holds), row = random_constraints(draw, rng, n), draw(rng, n)
+        weight, most = abs(draw(rng, 1)).item() + 1, draw(rng, 1).item()
+        constraints += [Linear(dict(enumerate(row)), ub=most, weight=weight)]
+        constraints += [Cardinality(n // 2, weight=2)]
+        data, sign = build(draw, rng, n, density), 1 if sense == "min" else -1
+
+        def penalised(x):
+            penalty = weight * max(naive.total(row, x) - most, 0) + 2 * abs(sum(x) - n // 2)
+            return value(x, data) + sign * penalty
+
+        return data, {"sense": sense, "constraints": constraints}, penalised, holds
+
+    return softened
+
+
+def _soft(draw, rng, n, density):
+    make = with_soft_constraints(_matrix, lambda x, Q: naive.qubo(Q, x), "max")
+    Q, options, value, holds = make(draw, rng, n, density)
+    return Case(QUBO(Q, **options), value, holds)
+
+
+def _own_soft(draw, rng, n, density, **others):
+    """The objective is whole, also where the penalties are real."""
+    make = with_soft_constraints(lambda *_: rng.integers(-9, 10, (n, 2, 2)), ring, "min")
+    tables, options, value, holds = make(draw, rng, n, density)
+    return Case(BinaryProblem(ring, n, data=tables, **options, **others), value, holds)
+
+
 def _relevance(draw, rng, n, density):
     """With overlaps that tie."""
     upper = np.triu(rng.integers(4, size=(n, n)) / 3, 1)
@@ -210,6 +242,7 @@ QUADRATIC = {
 }
 ON_BOTH_DEVICES = QUADRATIC | {
     "constrained": _constrained,
+    "soft": _soft,
     "subset_sum": _subset_sum,
     "knapsack": _knapsack,
     "knapsacks": partial(_knapsack, n_capacities=3),
@@ -219,6 +252,8 @@ ON_BOTH_DEVICES = QUADRATIC | {
     "own_delta": partial(_own, delta=ring_delta, sense="max"),
 }
 KINDS = ON_BOTH_DEVICES | {
+    "own_soft": partial(_own_soft, delta=ring_delta),
+    "python_soft": partial(_own_soft, compiled=False),
     "python": partial(_own, compiled=False, sense="max"),
     "python_delta": partial(_own, compiled=False, delta=ring_delta),
 }

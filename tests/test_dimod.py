@@ -7,6 +7,7 @@ import pytest
 
 from hysysopt import HySySOptimizer
 from hysysopt.dimod import HySySSampler
+from tests.problems.models.test_libraries import cqm_with_everything, dqm_of_three
 
 HASTY = HySySSampler(HySySOptimizer(max_evaluations=1))
 
@@ -106,20 +107,54 @@ def test_a_model_that_cannot_hold_says_so():
         assert not HySySSampler().sample_cqm(cqm, seed=0).first.is_feasible
 
 
-@pytest.mark.parametrize(
-    ("add", "message"),
-    [
-        (lambda cqm, x: cqm.add_variable("INTEGER", "n"), "'n' is INTEGER"),
-        (
-            lambda cqm, x: cqm.add_variable("SPIN", "s"),
-            r"the model that cqm.spin_to_binary\(\) returns",
-        ),
-        (lambda cqm, x: cqm.add_constraint(x[0] * x[1] <= 0, label="c"), "'c' is quadratic"),
-        (lambda cqm, x: cqm.add_constraint(x[0] <= 0, label="c", weight=2), "'c' is soft"),
-    ],
-)
-def test_what_it_cannot_sample_is_refused_by_name(add, message):
-    cqm, x = constrained_model()
-    add(cqm, x)
-    with pytest.raises(ValueError, match=message):
+@pytest.mark.parametrize("presolve", [False, True])
+def test_integers_spins_and_quadratic_and_soft_constraints(presolve):
+    cqm, sampler = cqm_with_everything(), HySySSampler(HySySOptimizer(presolve=presolve))
+    samples = sampler.sample_cqm(cqm, num_reads=2, seed=0)
+    exact = dimod.ExactCQMSolver().sample_cqm(cqm).filter(lambda each: each.is_feasible)
+    assert samples.record.is_feasible.tolist() == [True, True]
+    assert samples.record.energy.tolist() == [exact.first.energy] * 2
+
+
+def test_a_read_of_integers_ends_no_worse_than_its_initial_state():
+    cqm, n = dimod.ConstrainedQuadraticModel(), dimod.Integer("n", upper_bound=10**6)
+    cqm.set_objective(n * n - 2 * 4321 * n)
+    assert HASTY.sample_cqm(cqm, initial_states={"n": 4321}).first.sample == {"n": 4321}
+
+
+def test_a_real_slack_gets_its_value_and_any_other_real_is_refused():
+    cqm, n, rest = dimod.ConstrainedQuadraticModel(), dimod.Integer("n"), dimod.Real("rest")
+    cqm.set_objective(-n)
+    cqm.add_constraint(2 * n + rest == 7.5)
+    first = HySySSampler().sample_cqm(cqm).first
+    assert (first.sample, first.is_feasible) == ({"n": 3, "rest": 1.5}, True)
+    cqm.set_objective(rest - n)
+    with pytest.raises(ValueError, match="'rest' is continuous"):
         HySySSampler().sample_cqm(cqm)
+
+
+def test_polynomials_reach_their_ground_states():
+    rng, sampler, exact = np.random.default_rng(0), HySySSampler(), dimod.ExactPolySolver()
+    terms = {
+        (*rng.choice([*"abcdefgh"], 2 + k % 4, False).tolist(),): rng.normal() for k in range(20)
+    }
+    for name, arguments in ("sample_hubo", [terms | {(): 2}]), ("sample_hising", [{"z": 1}, terms]):
+        ours = getattr(sampler, name)(*arguments, num_reads=2, seed=0)
+        theirs = getattr(exact, name)(*arguments)
+        assert (ours.vartype, {*ours.variables}) == (theirs.vartype, {*theirs.variables})
+        assert ours.record.energy.tolist() == pytest.approx([theirs.first.energy] * 2)
+
+
+def test_a_dqm_gives_its_best_cases():
+    dqm = dqm_of_three()
+    best = dimod.ExactDQMSolver().sample_dqm(dqm).first
+    ours = HySySSampler().sample_dqm(dqm, seed=0).first
+    assert (ours.sample, ours.energy) == (best.sample, best.energy)
+    assert HASTY.sample_dqm(dqm, initial_states=best.sample).first.sample == best.sample
+
+
+def test_models_without_variables_give_empty_samples():
+    sampler = HySySSampler()
+    assert sampler.sample_hubo({(): 3}).first.energy == 3
+    assert not sampler.sample_cqm(dimod.ConstrainedQuadraticModel()).variables
+    assert not sampler.sample_dqm(dimod.DiscreteQuadraticModel()).variables

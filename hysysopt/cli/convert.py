@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     "--as",
     "posed_as",
     type=click.Choice(["maxcut", "qubo", "ising"], case_sensitive=False),
-    help="Pose a MaxCut, QUBO or Ising problem as another of these.",
+    help="Pose a MaxCut, a QUBO, an Ising problem or a model as one of these.",
 )
 def convert(source: Source, output: str, to: str | None, posed_as: str | None) -> None:
     """Write IN, a name or a file, to OUT in another format. Either may be -.
@@ -44,11 +44,20 @@ def convert(source: Source, output: str, to: str | None, posed_as: str | None) -
 
 def _way_back(conversion: "Conversion") -> list[str]:
     """Return notes on how to map a solution of the converted problem back to the original."""
+    from hysysopt import Model
+
     notes, sign, offset = [], conversion.sign, conversion.offset
     if offset or sign < 0:
         formula = f"{shown(offset)} {'+' if sign > 0 else '-'} v" if offset else "-v"
         notes.append(f"a solution of value v in the output has the value {formula} in the input.")
-    if conversion.problem.n_variables > conversion.source.n_variables:
+    source, n_unchanged = conversion.source, conversion.source.n_variables
+    if isinstance(source, Model):
+        notes.append(
+            f"the first {source._searched.n_variables:,} bits stand for the variables. Each is its "
+            "least value plus the steps of its bits that are 1, whose labels are (variable, step)."
+        )
+        n_unchanged = conversion.first.problem.n_variables  # type: ignore[attr-defined]
+    if conversion.problem.n_variables > n_unchanged:
         notes.append(
             "the last node is new. A bit of the input is 1 if its node is across the cut from it."
         )

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from hysysopt import Model
     from hysysopt.core.problem import Problem
+    from hysysopt.problems.constraints.base import HasConstraints
 
 
 @click.command()
@@ -31,7 +33,7 @@ def info(source: Source) -> None:
 
 
 def _facts(problem: "Problem") -> dict[str, str]:
-    from hysysopt import QAP, Knapsack, MaxCut, MaxSAT, SubsetSum
+    from hysysopt import QAP, Knapsack, MaxCut, MaxSAT, Model, SubsetSum
     from hysysopt.problems.quadratic import QuadraticProblem
 
     n = problem.n_variables
@@ -39,9 +41,7 @@ def _facts(problem: "Problem") -> dict[str, str]:
         case QuadraticProblem():
             weights, n_pairs = problem._terms().weights, problem._pairs.nnz
             density = f"{200 * n_pairs / max(n * (n - 1), 1):.3g}% of all pairs"
-            shared = {"density": density, "weights": _span(weights)}
-            if problem._constraints:
-                shared["constraints"] = f"{len(problem._constraints.names):,}"
+            shared = {"density": density, "weights": _span(weights), **_constraints_line(problem)}
             if isinstance(problem, MaxCut):
                 return {"edges": f"{n_pairs:,}", **shared}
             terms = f"{len(weights) - n_pairs:,} linear, {n_pairs:,} in pairs"
@@ -64,7 +64,33 @@ def _facts(problem: "Problem") -> dict[str, str]:
             }
         case QAP():
             return {"flows": _span(problem.flow), "distances": _span(problem.distance)}
+        case Model():
+            return _of_model(problem)
     return {}
+
+
+def _of_model(model: "Model") -> dict[str, str]:
+    domains, is_term = model._domains, model._objective != 0
+    n_bits, n_spins, is_term[0] = domains.is_bit.sum(), domains.is_spin.sum(), False
+    counts = {"bits": n_bits, "spins": n_spins, "integers": model.n_variables - n_bits - n_spins}
+    degree = model._monomials.degrees[is_term].max(initial=0)
+    lines = {
+        "domains": ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count),
+        "terms": f"{is_term.sum():,}, of degree up to {degree}",
+        "weights": _span(model._objective[is_term]),
+        **_constraints_line(model),
+        "offset": shown(model._objective[0].item()),
+    }
+    if model._eliminated:
+        n_eliminated = len(model._eliminated.labels) - model.n_variables
+        lines["eliminated"] = f"{n_eliminated:,} continuous, as fixed or as slack"
+    return lines
+
+
+def _constraints_line(problem: "HasConstraints") -> dict[str, str]:
+    n_hard, n_soft = (len(t.names) if t else 0 for t in (problem._constraints, problem._soft))
+    counts = f"{n_hard:,}" + f" hard, {n_soft:,} soft" * bool(n_soft)
+    return {"constraints": counts} if n_hard or n_soft else {}
 
 
 def _span(numbers: "NDArray[np.number]") -> str:

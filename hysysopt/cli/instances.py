@@ -28,7 +28,7 @@ def number(text: str) -> int | float:
     raise ValueError(f"expected a number such as 5, 0.5 or 1e8; got {text!r}.")
 
 
-_KINDS = "maxcut", "qubo", "ising", "subset-sum", "knapsack", "maxsat", "qap", "mmdp"
+_KINDS = "maxcut", "qubo", "ising", "subset-sum", "knapsack", "maxsat", "qap", "mmdp", "model"
 _READING: dict[str, dict[str, Any]] = {
     "index": {"type": int, "help": "Which instance of a file of several, from 0."},
     "sense": {"type": click.Choice(["min", "max"]), "help": "For a QUBO, if not its format's."},

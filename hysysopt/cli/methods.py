@@ -53,4 +53,5 @@ def build(name: str, problems: Sequence["Problem"], *, bare: bool = False, **opt
 def _family(problems: Sequence["Problem"]) -> dict[str, _Method]:
     from hysysopt.problems.bits import BitProblem
 
-    return _FOR_BITS if all(isinstance(each, BitProblem) for each in problems) else _FOR_ANY
+    are_bits = all(isinstance(each._searched, BitProblem) for each in problems)
+    return _FOR_BITS if are_bits else _FOR_ANY

@@ -1,6 +1,6 @@
 """How the commands show problems and values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hysysopt.core.text import printable
@@ -40,7 +40,8 @@ def columns_line(problem: "Problem") -> dict[str, str]:
 
 def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str]:
     """Return the labelled lines that describe one solution."""
-    from hysysopt import QAP
+    from hysysopt import QAP, Model
+    from hysysopt.core.problem import in_brief
 
     value, known, is_feasible = problem.evaluate(x), problem.best_known, problem.is_feasible(x)
     size = f"{type(problem).__name__}, {problem._size_in_words()}"
@@ -57,9 +58,14 @@ def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str
         lines["chosen"] = _first_of(decoded)
     elif isinstance(problem, QAP):
         lines["locations"] = _first_of(list(decoded.values()))
+    elif isinstance(problem, Model):
+        pairs = [f"{label}={value}" for label, value in decoded.items() if value]
+        lines["not 0"] = _first_of(pairs, str)
+    if broken := problem._broken_soft(x):
+        lines["soft"] = in_brief(broken)
     return lines
 
 
-def _first_of(labels: list[Any]) -> str:
+def _first_of(labels: list[Any], show: Callable[[Any], str] = repr) -> str:
     more = f" and {len(labels) - _N_LABELS_SHOWN} more" * (len(labels) > _N_LABELS_SHOWN)
-    return (", ".join(map(repr, labels[:_N_LABELS_SHOWN])) or "none") + more
+    return (", ".join(map(show, labels[:_N_LABELS_SHOWN])) or "none") + more

@@ -23,6 +23,8 @@ def record_of(problem: "Problem", result: "Result") -> dict[str, Any]:
     for key in "labels", "locations":
         if labels := labels_to_json(getattr(problem, f"_{key}", ())):
             record[key] = labels
+    if broken := problem._broken_soft(result.best.x):
+        record["soft_violations"] = [each.name for each in broken]
     return record | {
         "stop_reason": result.stop_reason,
         "n_evaluations": result.n_evaluations,
@@ -31,15 +33,24 @@ def record_of(problem: "Problem", result: "Result") -> dict[str, Any]:
     }
 
 
-def to_bytes(problem: "Problem", result: "Result") -> bytes:
-    """Return the content of a solution file."""
+def to_bytes(problem: "Problem", result: "Result", path: str) -> bytes:
+    """Return the content of a solution file: JSON, or for a Model and ".sol", names and values."""
+    from hysysopt import Model
+
+    if isinstance(problem, Model) and path.lower().endswith(".sol"):
+        from hysysopt.cli import named_solutions
+
+        return named_solutions.to_text(problem, result.best).encode()
     heading = {"format": _NAME, "version": _VERSION, "instance": problem.name}
     return f"{json.dumps(heading | record_of(problem, result))}\n".encode()
 
 
 def from_bytes(content: bytes, problem: "Problem") -> dict[str, Any]:
     """Parse a solution file or a plain list of numbers into a dict that has at least "x"."""
+    from hysysopt import Model
+    from hysysopt.cli import named_solutions
     from hysysopt.core.text import decoded
+    from hysysopt.datasets.formats.lines import number
     from hysysopt.datasets.formats.native import check_format, load_object
     from hysysopt.problems.orders import OrderProblem
 
@@ -53,7 +64,12 @@ def from_bytes(content: bytes, problem: "Problem") -> dict[str, Any]:
     words = re.findall(r"[^\s,;\[\]]+", text)
     if isinstance(problem, OrderProblem):
         return _of_permutation(words, problem.n_variables)
-    return _of_bits(words)
+    if not isinstance(problem, Model):
+        return _of_bits(words)
+    if len(words) == 1 and len(words[0]) == problem.n_variables > 1:
+        return _of_bits(words)
+    x = list(map(number, words))
+    return named_solutions.from_text(text, problem) if None in x else {"x": x}
 
 
 def _of_permutation(words: list[str], n: int) -> dict[str, Any]:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     help="The default is hysys for bits, and tabu for a QAP.",
 )
 @search_options
-@click.option("--output", metavar="FILE", help="Save the solution as JSON.")
+@click.option("--output", metavar="FILE", help="Save the solution as JSON, or a model's as .sol.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @click.option("--plot", metavar="FILE", help="Save plots of the search as PNG, SVG or PDF.")
 @click.option("--checkpoint", metavar="FILE", help="Save the search as it goes, and resume it.")
@@ -113,7 +113,7 @@ def _method(name: str, problem: "Problem", n_islands: int | None, **parameters: 
 
 def _deliver(problem: "Problem", result: "Result", output: str | None, *, as_json: bool) -> None:
     if output == STREAM:
-        click.echo(solutions.to_bytes(problem, result), nl=False)
+        click.echo(solutions.to_bytes(problem, result, output), nl=False)
         return
     # If either printing or saving fails, the other still delivers the solution.
     try:
@@ -123,7 +123,7 @@ def _deliver(problem: "Problem", result: "Result", output: str | None, *, as_jso
             click.echo(_summary(problem, result))
     finally:
         if output is not None:
-            write_whole(Path(output), solutions.to_bytes(problem, result))
+            write_whole(Path(output), solutions.to_bytes(problem, result, output))
 
 
 def _summary(problem: "Problem", result: "Result") -> str:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @reads_instance("--format")
 @click.argument("solution")
 def verify(source: Source, solution: str) -> None:
-    """Recompute the value of SOLUTION: JSON from solve, bits, spins or a permutation.
+    """Recompute the value of SOLUTION: JSON from solve, a .sol file, or a list of values.
 
     The exit status is 1 if it is infeasible, or states another value.
     """

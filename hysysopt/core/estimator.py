@@ -15,6 +15,17 @@ from hysysopt.core.problem import Problem
 from hysysopt.core.result import Result, Solution
 from hysysopt.core.solution_pool import rank
 
+# What to write in place of an object that is no problem.
+_USUAL_LINES = (
+    "fit(MaxCut(graph)), fit(QUBO(Q)), fit(Model(terms)), fit(BinaryProblem(objective, n)), "
+    "fit(read_flatzinc(path)) or the like"
+)
+_LINES_BY_LIBRARY = {
+    "dimod": "fit(Model.from_dimod(model))",
+    "pulp": "fit(Model.from_pulp(problem))",
+    "pyomo": 'model.write("model.lp"), and then fit(read("model.lp"))',
+}
+
 
 class Optimizer(Method, BaseEstimator):
     """The base class that turns a `Method` into a scikit-learn estimator."""
@@ -191,9 +202,10 @@ def _as_problems(X: Any) -> list[Problem]:
         raise ValueError("X must be a problem or a list of problems; got an empty list.")
     for each in problems:
         if not isinstance(each, Problem):
+            libraries = (kind.__module__.partition(".")[0] for kind in type(each).__mro__)
+            line = next(filter(None, map(_LINES_BY_LIBRARY.get, libraries)), _USUAL_LINES)
             raise TypeError(
-                f"X must be a problem or a list of problems; got {type(each).__name__}. Write "
-                "fit(MaxCut(graph)), fit(QUBO(Q)), fit(BinaryProblem(objective, n)), "
-                "fit(read_flatzinc(path)) or the like."
+                f"X must be a problem or a list of problems; got {type(each).__name__}. "
+                f"Write {line}."
             )
     return problems

@@ -24,6 +24,7 @@ from hysysopt.core.problem import Problem, in_brief
 from hysysopt.core.result import Result
 from hysysopt.core.run import Reporting, Run
 from hysysopt.core.search import INTERRUPTIONS, UNLIMITED, Presolved, Proof, Remaining, Search
+from hysysopt.core.stand_in import StandInSearch, decoded
 from hysysopt.device.clock import Clock
 from hysysopt.device.cpu import Device
 from hysysopt.device.opening import open_device
@@ -102,7 +103,7 @@ class Method(ABC):
         return all(end is None for end in ends)
 
     def _check_problem(self, problem: Problem) -> None:
-        if not isinstance(problem, self._solves):
+        if not isinstance(problem._searched, self._solves):
             raise TypeError(
                 f"{type(self).__name__} cannot solve {problem!r}; use {problem._optimizer}, "
                 "from hysysopt."
@@ -151,15 +152,18 @@ class Method(ABC):
         rng = generator_for(self.random_state, problem.replicate, counters.n_rounds)
         reporting = Reporting(self._n_kept(), bool(self.verbose), self.callback, file)
         with ExitStack() as stack:
-            proof = saved.proof if saved else Proof()
-            presolving = self._presolving(problem, limits.remaining(counters), proof, clock, rng)
+            proof, searched = saved.proof if saved else Proof(), problem._searched
+            presolving = self._presolving(searched, limits.remaining(counters), proof, clock, rng)
             presolved = stack.enter_context(presolving)
             spent = replace(
                 counters, n_evaluations=counters.n_evaluations + presolved.n_evaluations
             )
             search = presolved.search or stack.enter_context(
-                self._searching(problem, presolved, limits.for_sizing(spent), clock, rng)
+                self._searching(searched, presolved, limits.for_sizing(spent), clock, rng)
             )
+            if stand_in := problem._stand_in:
+                search = StandInSearch(stand_in, search)
+                presolved = presolved._replace(candidates=decoded(stand_in, presolved.candidates))
             run = Run(problem, search, limits, reporting, clock)
             run.start_from(start, saved, presolved)
             try:
@@ -178,7 +182,7 @@ class Method(ABC):
             outcome = "exists" if run.stop_reason == "infeasible" else "was found"
             warnings.warn(
                 f"No feasible solution of {problem!r} {outcome}; the best one has feasible=False, "
-                f"and these violations: {in_brief(best.violations)}.{cure}",
+                f"and these violations: {in_brief(problem._broken(best.x))}.{cure}",
                 stacklevel=3,
             )
 

@@ -7,7 +7,7 @@ import copy
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -37,6 +37,15 @@ def in_brief(violations: list[Violation]) -> str:
     """Return the first few violations in words."""
     rest = len(violations) - _MOST_LISTED
     return "; ".join(map(str, violations[:_MOST_LISTED])) + f"; and {rest:,} more" * (rest > 0)
+
+
+class StandIn(NamedTuple):
+    """A problem over bits that methods search in place of another. Both have the same ranks."""
+
+    problem: "Problem"
+    encode: Callable[[NDArray[Any]], NDArray[Any]]
+    """Turns a stack of the other problem's solutions into bits."""
+    decode: Callable[[NDArray[Any]], NDArray[Any]]
 
 
 class Problem(ABC):
@@ -142,6 +151,15 @@ class Problem(ABC):
         return x.tobytes()
 
     @property
+    def _stand_in(self) -> StandIn | None:
+        return None
+
+    @property
+    def _searched(self) -> Any:
+        """The problem that a method gets: this one, or its stand-in."""
+        return self._stand_in.problem if self._stand_in else self
+
+    @property
     def is_thread_safe(self) -> bool:
         """Whether several threads may evaluate at once."""
         return True
@@ -182,7 +200,11 @@ class Problem(ABC):
         return np.zeros(len(stack), np.int64)
 
     def _broken(self, x: NDArray[np.number]) -> list[Violation]:
-        """Return the constraints that one solution breaks."""
+        """Return the hard constraints that one solution breaks."""
+        return []
+
+    def _broken_soft(self, x: NDArray[np.number]) -> list[Violation]:
+        """Return the soft constraints that one solution breaks."""
         return []
 
     @abstractmethod

@@ -46,6 +46,7 @@ class Solution:
     ----------
     violations : list of (name, value, lb, ub)
         The constraints that a fit's solution breaks, each with the sum that is out of bounds.
+        The hard ones come first. A feasible solution breaks only soft ones.
     """
 
     def __init__(
@@ -72,7 +73,10 @@ class Solution:
 
     @cached_property
     def violations(self) -> list[Violation]:
-        return [] if self.feasible or self._problem is None else self._problem._broken(self.x)
+        if self._problem is None:
+            return []
+        hard = [] if self.feasible else self._problem._broken(self.x)
+        return hard + self._problem._broken_soft(self.x)
 
     def __repr__(self) -> str:
         x = np.array2string(self.x, threshold=20)

@@ -87,8 +87,8 @@ def read(
     decimal : {".", ","}, optional
         A table's decimal mark, where its numbers leave that open, as 1,234 does.
     kind : str, optional
-        What the file states: "maxcut", "qubo", "ising", "subset-sum", "knapsack", "maxsat", "qap"
-        or "mmdp". A matrix needs "maxcut" or "qubo". It never converts; `convert` does that.
+        What the file states: "maxcut", "qubo", "ising", "subset-sum", "knapsack", "maxsat", "qap",
+        "mmdp" or "model". A matrix needs "maxcut" or "qubo". It never converts; `convert` does.
     value_column : str or int, optional
         A knapsack's column of values.
     layout : {"list", "matrix"}, optional

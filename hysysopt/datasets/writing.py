@@ -1,6 +1,7 @@
 """Writing a problem to a file."""
 
 import warnings
+from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from hysysopt.datasets.formats import BY_SUFFIX, FORMATS, NAME
 from hysysopt.datasets.formats.base import Format, Request
 from hysysopt.datasets.formats.compression import compressed, without_compression
 from hysysopt.problems.constraints.base import constraints_of
+from hysysopt.problems.models.model import Model
 from hysysopt.problems.quadratic import QuadraticProblem
 
 _PLAIN_SUFFIXES = "", ".txt", ".dat"
@@ -34,7 +36,8 @@ def write(problem: Problem, path: str | PathLike[str], format: str | None = None
         With ".gz", ".bz2" or ".xz" at its end, the file is compressed.
     format : str, optional
         By default the suffix tells. With none, ".txt" or ".dat", it is the kind's usual format,
-        or "json" if that would lose something. Only "json" takes constraints.
+        or "json" if that would lose something. Only "json" takes the constraints of a MaxCut,
+        QUBO or Ising problem. It is also the usual format of a Model.
 
     Warns
     -----
@@ -55,7 +58,7 @@ def draft_for(problem: Problem, path: Path, format: str | None) -> Draft:
     if not fitting:
         kind = type(problem).__name__
         raise TypeError(f"problem must be of a built-in kind, which holds no code; got {kind}.")
-    if constraints_of(problem):
+    if _has_added_constraints(problem):
         fitting = [FORMATS["json"]]
     may_choose = format is None and suffix in _PLAIN_SUFFIXES
     chosen = FORMATS[format] if format else fitting[0] if may_choose else BY_SUFFIX.get(suffix)
@@ -72,9 +75,14 @@ def draft_for(problem: Problem, path: Path, format: str | None) -> Draft:
     return draft._replace(content=compressed(draft.content, path))
 
 
+def _has_added_constraints(problem: Problem) -> bool:
+    """Return whether a problem has constraints although the formats of its kind have none."""
+    return isinstance(problem, QuadraticProblem) and problem._has_program_form
+
+
 def _why_not(problem: Problem, chosen: Format | None, suffix: str, fitting: list[Format]) -> str:
     """Return the message for a suffix or a format in which this problem cannot be written."""
-    kind = type(problem).__name__ + " with constraints" * bool(constraints_of(problem))
+    kind = type(problem).__name__ + " with constraints" * _has_added_constraints(problem)
     listed = ", ".join(
         " ".join([each.name, *map("({})".format, each.suffixes[:1])]) for each in fitting
     )
@@ -83,7 +91,8 @@ def _why_not(problem: Problem, chosen: Format | None, suffix: str, fitting: list
         return f"{suffix!r} is no known suffix. {choices}"
     if isinstance(problem, chosen.kinds) and not chosen.writes(problem):
         return f"the format {chosen.name!r} is read as a {kind}, but not written. {choices}"
-    is_convertible = isinstance(problem, QuadraticProblem) and not constraints_of(problem)
+    is_convertible = isinstance(problem, QuadraticProblem | Model)
+    is_convertible &= not _has_added_constraints(problem)
     if is_convertible and issubclass(chosen.kinds[0], QuadraticProblem):
         choices += " Or change its kind, with convert() or --as."
     return f"the format {chosen.name!r} holds no {kind}. {choices}"
@@ -110,6 +119,10 @@ def _losses(problem: Problem, copy: Problem) -> list[str]:
         if before != after and tuple(before) != tuple(after):
             own, new = next(pair for pair in zip(before, after, strict=True) if pair[0] != pair[1])
             losses.append(f"the {name} ({own!r} becomes {new!r})")
+    if (table := constraints_of(problem)) and (others := constraints_of(copy)):
+        given = (name for name in table.names if not name.startswith("constraints["))
+        if lost := next(filterfalse({*others.names}.__contains__, given), None):
+            losses.append(f"the names of constraints, such as {lost!r}")
     if (offset := getattr(problem, "_offset", 0)) != getattr(copy, "_offset", 0):
         losses.append(f"the offset (add {offset} to each value)")
     if copy.sense != problem.sense:

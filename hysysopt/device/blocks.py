@@ -65,7 +65,7 @@ def own_columns(first: int, end: int) -> range:
 
 @inline
 def add_to(vector: NDArray[np.number], index: Any, amount: Any) -> None:
-    """Add to an entry that no other thread touches before the next `sync_threads`."""
+    """Add to an entry. Until the next `sync_threads`, other threads may only add to it too."""
     vector[index] += amount
 
 

@@ -16,6 +16,7 @@ from hysysopt.exact import short_matches
 from hysysopt.exact.core_items import cores_of
 from hysysopt.exact.dynamic_programming import DynamicProgramming
 from hysysopt.exact.enumeration import Enumeration
+from hysysopt.exact.evaluation import Evaluation
 from hysysopt.exact.functions import FunctionEnumeration, feasible_codes
 from hysysopt.exact.items import ReducedItems
 from hysysopt.exact.meet_in_the_middle import MOST_ITEMS, MeetInTheMiddle
@@ -62,6 +63,8 @@ def presolve(
     elif isinstance(form, Items):
         items = ReducedItems(problem, form, n_best)
         methods += _methods_for(items)
+    elif problem._has_program_form and problem.n_variables <= MOST_ENUMERATED:
+        methods.append(Evaluation(problem, n_best, rng))
     if fitting := [each for each in methods if _fits(each, remaining, device)]:
         fastest = min(fitting, key=lambda method: method.work.seconds)
         return Presolved(search=ExactSearch(problem, fastest, n_best, device))

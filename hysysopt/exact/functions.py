@@ -118,6 +118,8 @@ class FunctionEnumeration:
         arguments = codes, values, x, problem.n_variables, problem._watched_data(), device.halt
         device.for_each(_evaluator(problem._functions.for_kernels[0]), n_parts, *arguments)
         device.wait()
+        if problem._soft:
+            return problem._with_penalties(values, bits_of(codes, problem.n_variables))
         return values
 
 

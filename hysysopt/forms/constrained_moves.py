@@ -15,7 +15,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from numpy import int64, uint32
 from numpy.typing import NDArray
 
@@ -25,7 +24,6 @@ from hysysopt.forms.constraints import Scaled
 from hysysopt.forms.moves import (
     Bits,
     Csr,
-    Interactions,
     MoveFunctions,
     Moves,
     State,
@@ -56,14 +54,6 @@ class Wrapped(NamedTuple):
 def constrained(moves: Moves, rows: Scaled) -> Moves:
     """Return the Moves of an objective under constraints."""
     n, interactions = moves.n_variables, moves.interactions
-    if interactions:
-        groups = (
-            np.ones(len(interactions.groups.indices), bool),
-            interactions.groups.indices,
-            interactions.groups.indptr,
-        )
-        own = sp.csr_array(groups, (len(interactions.groups.indptr) - 1, n))
-        interactions = Interactions.of(sp.vstack([own, rows.matrix().T != 0]))
     seconds = _ENTRY_SECONDS * len(rows.coefficients)
     return replace(
         moves,
@@ -71,10 +61,10 @@ def constrained(moves: Moves, rows: Scaled) -> Moves:
         data=Wrapped(moves.data, rows),
         load_seconds=moves.load_seconds + seconds,
         trial_seconds=moves.trial_seconds + 3 * seconds / n,
-        n_activities=len(rows.lb),
+        n_activities=max(len(rows.lb), moves.n_activities),
         n_penalty_weights=2 * len(rows.lb),
         first_penalty_weight=0.0,
-        interactions=interactions,
+        interactions=interactions and interactions.with_rows(rows.matrix().T),
         cardinality_groups=(rows.cardinality_groups, rows.counts),
     )
 

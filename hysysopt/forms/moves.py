@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy import uint32
 from numpy.typing import DTypeLike, NDArray
 
@@ -133,6 +134,13 @@ class Interactions(NamedTuple):
         """Build from a sparse matrix with a row for each group and a column for each variable."""
         return cls(Csr.of(incidence), Csr.of(incidence.T))
 
+    def with_rows(self, matrix: sp.csr_array) -> Self:
+        """Return these interactions, and a group for the variables of each row of a matrix."""
+        indptr, indices = self.groups
+        shape = len(indptr) - 1, matrix.shape[1]
+        own = sp.csr_array((np.ones(len(indices), bool), indices, indptr), shape)
+        return self.of(sp.vstack([own, matrix != 0]))
+
 
 def _cannot_fail() -> None:
     pass
@@ -172,6 +180,8 @@ class Moves:
     """Whether the move functions call a user's code, so that the time estimates may be far off."""
     in_python: bool = False
     """Whether that code is interpreted. It then runs one call at a time, and only on the host."""
+    has_penalties: bool = False
+    """Whether the cost includes soft constraints, which the kernels round in their own way."""
     raise_if_failed: Callable[[], None] = _cannot_fail
     """Raises any exception that the user's code raised while a kernel was calling it."""
 
@@ -184,7 +194,8 @@ class Moves:
         violation, cost = rank.tolist()
         # A Python objective may be slow, so a value that came straight from it is not computed
         # again. That of an infeasible solution is, since a cost of 0 may stand in for NaN.
-        is_exact = self.in_python and not (violation or self.functions.is_incremental)
+        is_direct = not (violation or self.functions.is_incremental or self.has_penalties)
+        is_exact = self.in_python and is_direct
         return Candidate(x, violation, self.value_of(cost), finder, is_exact)
 
 

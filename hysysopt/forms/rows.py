@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from hysysopt.device.compiling import Kernel
 
 _MOST_INTERPRETED = 2000
+Bounds = tuple[NDArray[Any], NDArray[Any]]
+"""The least and the largest value of each column. Where it is optional, None stands for bits."""
 
 
 class Rows(NamedTuple):
@@ -20,17 +22,34 @@ class Rows(NamedTuple):
     """(n_rows,), like ``lb``. Both may hold floats or integers."""
     sources: NDArray[np.int64]
 
+    @classmethod
+    def none(cls, n_columns: int) -> "Rows":
+        """Return no rows over these columns."""
+        return cls(sp.csr_array((0, n_columns), dtype=np.int64), *np.empty((3, 0), np.int64))
+
     def select(self, rows: NDArray[np.integer | np.bool_]) -> "Rows":
         """Return the rows that a boolean mask or an array of indices selects."""
         return Rows(self.matrix[rows], self.lb[rows], self.ub[rows], self.sources[rows])
 
 
-def extremes(matrix: sp.csr_array) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the least and the largest value of each row of ``matrix @ x`` over binary x."""
+def extremes(
+    matrix: sp.csr_array, bounds: Bounds | None = None
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the least and the largest value of each row of ``matrix @ x``."""
+    ends: Any = (
+        [matrix.data * each[matrix.indices] for each in bounds] if bounds else [matrix.data, 0]
+    )
     least, most = (
-        reduced_by_row(np.add, matrix, pick(matrix.data, 0), 0) for pick in (np.minimum, np.maximum)
+        reduced_by_row(np.add, matrix, pick(*ends), 0) for pick in (np.minimum, np.maximum)
     )
     return least, most
+
+
+def sizes_of(matrix: sp.csr_array, bounds: Bounds | None) -> NDArray[Any]:
+    """Return for each stored entry the largest magnitude of its column, or 1 if that is more."""
+    if bounds is None:
+        return np.ones(matrix.nnz)
+    return np.maximum(np.maximum(-bounds[0], bounds[1]), 1)[matrix.indices]
 
 
 def row_of_entries(matrix: sp.csr_array) -> NDArray[np.int64]:

@@ -18,6 +18,8 @@ from hysysopt.device.cpu import Device
 from hysysopt.device.opening import open_device
 from hysysopt.device.rng import RandomState
 from hysysopt.exact.choice import presolve
+from hysysopt.exact.equations import cheapest_solution
+from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.hysys.arms import Arms, exact_search
 from hysysopt.hysys.assembly import assemble, gpu_pays
 from hysysopt.hysys.program_arms import ProgramArms
@@ -83,7 +85,7 @@ class HybridMethod(DeviceMethod):
 
     def _check_problem(self, problem: Any) -> None:
         super()._check_problem(problem)
-        if self.cell == "tabu" and not problem._has_couplings_form:
+        if self.cell == "tabu" and not problem._searched._has_couplings_form:
             raise ValueError(
                 "cell='tabu' takes a MaxCut, QUBO or Ising problem without constraints; got "
                 f"{problem!r}. NeighborhoodSearch has a tabu search for every kind."
@@ -122,9 +124,12 @@ class HybridMethod(DeviceMethod):
                 search = exact_search(problem, analysis, remaining, host, rng)
                 presolved = Presolved(analysis.n_evaluations, (), search, analysis.report, analysis)
             elif not presolved.search and self._searches_program(problem):
-                left = self._presolved_program(problem, remaining.seconds)
+                program = problem._program()
+                left = self._presolved_program(program, remaining.seconds)
                 if not presolved.candidates:
-                    presolved = greedy_start(problem, left, remaining)
+                    presolved = cheapest_solution(problem, program, remaining)
+                if not presolved.candidates:
+                    presolved = greedy_start(problem, left, remaining, presolved.n_evaluations)
                 presolved = presolved._replace(report=left.report, analysis=left)
             if presolved.search:
                 # An exact method needs no GPU, but a user who asked for one is told if it is
@@ -145,10 +150,10 @@ class HybridMethod(DeviceMethod):
     def _searches_program(self, problem: BitProblem) -> bool:
         return problem._has_program_form and self._settings().has_engine
 
-    def _presolved_program(self, problem: BitProblem, seconds: float) -> PresolvedProgram:
+    def _presolved_program(self, program: IntegerProgram, seconds: float) -> PresolvedProgram:
         if not self.presolve or callable(self.crossover):
-            return PresolvedProgram.unchanged(problem._program())
-        return presolve_program(problem._program(), keeps_all=self.n_best > 1, seconds=seconds)
+            return PresolvedProgram.unchanged(program)
+        return presolve_program(program, keeps_all=self.n_best > 1, seconds=seconds)
 
     @contextmanager
     def _searching(
@@ -162,7 +167,8 @@ class HybridMethod(DeviceMethod):
         settings = self._settings()
         # An island gets only the problem, and repeats the presolve that its driver has counted.
         if self._searches_program(problem):
-            left = presolved.analysis or self._presolved_program(problem, limits.time_limit)
+            left = presolved.analysis
+            left = left or self._presolved_program(problem._program(), limits.time_limit)
             uses_highs = bool(self.presolve and self.crossover == "partition")
             with self._devices(self._device_for(problem, limits), clock) as devices:
                 arms = ProgramArms(problem, settings, limits, *devices, rng)

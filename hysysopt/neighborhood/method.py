@@ -74,6 +74,7 @@ class NeighborhoodMethod(DeviceMethod):
 
     def _check_problem(self, problem: Problem) -> None:
         super()._check_problem(problem)
+        problem = problem._searched
         neighborhood = self._neighborhood_for(problem)
         neighborhood._check_suits(problem)
         if neighborhood is self.neighborhood and not neighborhood.size(problem.n_variables):

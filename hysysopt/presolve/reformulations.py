@@ -81,7 +81,7 @@ class ProgramProblem(BitProblem):
     """The problem of minimising the cost of a program, over the bits of its encoding."""
 
     def __init__(self, program: IntegerProgram) -> None:
-        self.program, self.encoding = program, Encoding.of(program)
+        self.program, self.encoding = program, Encoding.between(program.lower, program.upper)
         super().__init__(range(len(self.encoding.steps)), sense="min", name=None, best_known=None)
 
     @cached_property
@@ -94,6 +94,9 @@ class ProgramProblem(BitProblem):
 
     def _compile(self, device: Device) -> Form:
         return Form(self.moves, program=CompiledProgram(self.program, self.layout, self.encoding))
+
+    def identity(self, x: NDArray[Any]) -> bytes:
+        return self.encoding.identity(x)
 
     def measure(self, stack: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         return self.program.ranks(self.encoding.values(stack))
@@ -149,10 +152,11 @@ def from_program(presolved: PresolvedProgram) -> Reformulation:
     program, problem = presolved.program, ProgramProblem(presolved.program)
 
     def restrict(x: NDArray[Any]) -> NDArray[Any]:
-        return problem.encoding.bits(np.clip(x[:, presolved.kept], program.lower, program.upper))
+        values = presolved.encoding.values(x)[:, presolved.kept]
+        return problem.encoding.bits(np.clip(values, program.lower, program.upper))
 
     def postsolve(bits: NDArray[Any]) -> NDArray[Any]:
-        return presolved.postsolve(problem.encoding.values(bits))
+        return presolved.encoding.bits(presolved.postsolve(problem.encoding.values(bits)))
 
     return Reformulation(problem, restrict, postsolve, program.offset, scale=1 / program.unit)
 

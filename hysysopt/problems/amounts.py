@@ -15,6 +15,8 @@ MOST_DECIMALS = 6
 # In fixed point, the smallest real cost should be at least this many units. If it is not, the gaps
 # between small and large costs are narrowed, to each of these factors in turn.
 _FEWEST_UNITS, _WIDEST_GAPS = 1 << 20, (2.0**30, 2.0**20, 2.0**10)
+# A change of variables may make the costs of a program about this many times as large.
+_HEADROOM = 8
 LARGEST_TOTAL = 2**62
 """If sums stay below this, the difference of any two of them still fits in int64."""
 
@@ -76,7 +78,7 @@ def check_total(numbers: NDArray[np.number], name: str) -> None:
             raise ValueError(f"The magnitudes of {name} must add up to less than {in_words}.")
 
 
-def fixed_point(numbers: NDArray[Any], n_such: int = 1) -> tuple[NDArray[np.int64], float]:
+def fixed_point(numbers: NDArray[Any], n_such: float = 1) -> tuple[NDArray[np.int64], float]:
     """Return the numbers in fixed point: as integers, and the value that the integer 1 stands for.
 
     Kernels update their sums move by move, and integer sums gather no rounding error. Reals get the
@@ -97,24 +99,29 @@ def row_sums(
     return np.multiply(stack, numbers, order="C").sum(axis=1)
 
 
-def whole_costs(costs: NDArray[Any]) -> tuple[NDArray[np.int64], float, float]:
+def whole_costs(costs: NDArray[Any], sizes: Any = 1) -> tuple[NDArray[np.int64], float, float]:
     """Like `fixed_point`, but exact and small for reals that have only a few decimals.
 
-    The third result is the most, in units, by which rounding has changed any sum of the costs.
+    Each cost may be multiplied by up to its entry of ``sizes``. The third result is the most, in
+    units, by which rounding has changed any sum of such products.
     """
     if costs.dtype.kind != "f":
         return *fixed_point(costs), 0
     for decimals in range(MOST_DECIMALS + 1):
-        is_small = np.abs(costs).sum() < 1e14 / 10**decimals
+        is_small = np.abs(costs * sizes).sum() < 1e14 / 10**decimals
         if is_small and (costs.round(decimals) == costs).all():
             return np.rint(costs * 10**decimals).astype(np.int64), 10.0**-decimals, 0
-    (numbers, unit), factors = fixed_point(costs), np.ones(1)
+
+    def scaled(reals: NDArray[np.float64]) -> tuple[NDArray[np.int64], float]:
+        return fixed_point(reals, _HEADROOM * np.abs(reals * sizes).sum() / np.abs(reals).sum())
+
+    (numbers, unit), factors = scaled(costs), np.ones(1)
     for gap in _WIDEST_GAPS:
         if np.abs(numbers[costs != 0]).min() < _FEWEST_UNITS:
             factors = _narrowing(np.abs(costs), gap)
-            numbers, unit = fixed_point(factors * costs)
+            numbers, unit = scaled(factors * costs)
     if (factors == 1).all():
-        return numbers, unit, int(np.count_nonzero(numbers * unit != costs))
+        return numbers, unit, float(np.sum((numbers * unit != costs) * sizes))
     return numbers, unit / np.median(factors[costs != 0]), math.inf
 
 

@@ -15,7 +15,6 @@ from hysysopt.forms.form import Form
 from hysysopt.forms.moves import Interactions, Moves
 from hysysopt.problems.bits import MAX_VARIABLES
 from hysysopt.problems.constraints.base import ConstrainableProblem
-from hysysopt.problems.constraints.table import table_of
 from hysysopt.problems.objectives.domains import BITS
 from hysysopt.problems.objectives.with_moves import UsersMovesProblem
 
@@ -76,7 +75,7 @@ class BinaryProblem(UsersMovesProblem, ConstrainableProblem):
         checks.whole(1, MAX_VARIABLES).check("n_variables", n_variables)
         n = int(n_variables)
         self._interactions = None if interactions is None else _checked_groups(interactions, n)
-        self._constraints = table_of(constraints, range(n))
+        self._keep_constraints(constraints, range(n))
         super().__init__(range(n), sense=sense, name=name, best_known=best_known)
         self._try_functions()
 
@@ -86,6 +85,9 @@ class BinaryProblem(UsersMovesProblem, ConstrainableProblem):
 
     def _compile(self, device: Device) -> Form:
         return Form(self._constrained(self._bound_to(device, self._objective_moves())))
+
+    def _evaluate(self, stack: NDArray[np.number]) -> NDArray[np.number]:
+        return self._with_penalties(super()._evaluate(stack), stack)
 
     @property
     def _big_m(self) -> int:

@@ -1,4 +1,4 @@
-"""Posing a MaxCut, a QUBO or an Ising model as one of the other two."""
+"""Posing a MaxCut, a QUBO, an Ising problem or a Model as another of the first three."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hysysopt.core import checks
 from hysysopt.core.problem import Problem
+from hysysopt.problems.constraints.base import constraints_of
 from hysysopt.problems.ising import Ising
 from hysysopt.problems.maxcut import MaxCut
+from hysysopt.problems.models.model import Model
+from hysysopt.problems.models.penalty_qubo import PenaltyQUBO
 from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms
@@ -23,11 +26,14 @@ _LARGEST_WITH_FRACTIONS = 2**49
 class Conversion:
     """A converted problem, and the mapping back to its source. `convert` makes one.
 
-    For every x, ``source.evaluate(to_source(x))`` is ``sign * problem.evaluate(x) + offset``.
+    For every x, ``source.evaluate(to_source(x))`` is ``sign * problem.evaluate(x) + offset``. If
+    the source is a `Model`, that holds for ``from_source`` of each feasible solution, and so for
+    the optima. No other x is better than the solution that it stands for, if that is feasible.
 
     Attributes
     ----------
-    problem, source : MaxCut, QUBO or Ising
+    problem : MaxCut, QUBO or Ising
+    source : MaxCut, QUBO, Ising or Model
     sign : {1, -1}
         -1 where the two differ in sense: a cut is always maximised, and an energy minimised.
     offset : int or float
@@ -35,7 +41,7 @@ class Conversion:
     """
 
     problem: QuadraticProblem
-    source: QuadraticProblem
+    source: Problem
     sign: int = 1
     offset: float = 0
 
@@ -57,6 +63,22 @@ class Conversion:
         return self.sign * value + self.offset
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
+class _ModelConversion(Conversion):
+    """The conversion of a model to its penalty QUBO, followed by a conversion of that."""
+
+    first: PenaltyQUBO
+    second: Conversion
+
+    def to_source(self, x: ArrayLike) -> NDArray[np.int64]:
+        stack = self.first.to_model(np.atleast_2d(self.second.to_source(x)))
+        return stack if np.ndim(x) == 2 else stack[0]
+
+    def from_source(self, x: ArrayLike) -> NDArray[np.int64]:
+        stack = self.second.from_source(self.first.from_model(self.source.as_stack(x)))
+        return stack if np.ndim(x) == 2 else stack[0]
+
+
 def convert(problem: Problem, kind: str) -> Conversion:
     """Pose a MaxCut, QUBO or Ising problem as another, with its labels, name and constraints.
 
@@ -64,9 +86,12 @@ def convert(problem: Problem, kind: str) -> Conversion:
     maximised. A MaxCut also leaves out the offset, and gains a last node if there is a field.
     Under constraints that node must be 0.
 
+    A `Model` becomes a problem without constraints, with more bits and with penalties that are
+    large enough. If that is impossible, a ValueError says why.
+
     Parameters
     ----------
-    problem : MaxCut, QUBO or Ising
+    problem : MaxCut, QUBO, Ising or Model
     kind : {"maxcut", "qubo", "ising"}
 
     Examples
@@ -77,9 +102,11 @@ def convert(problem: Problem, kind: str) -> Conversion:
     ([1, 1], 8)
     """
     checks.one_of(*_KINDS).check("kind", kind.lower() if isinstance(kind, str) else kind)
+    if isinstance(problem, Model):
+        return _of_model(problem, kind)
     if not isinstance(problem, QuadraticProblem):
         raise TypeError(
-            f"Only MaxCut, QUBO and Ising convert into each other; got {type(problem).__name__}."
+            f"Only MaxCut, QUBO, Ising and Model can be converted; got {type(problem).__name__}."
         )
     target, build = _KINDS[kind.lower()]
     if isinstance(problem, target):
@@ -87,8 +114,18 @@ def convert(problem: Problem, kind: str) -> Conversion:
     graph = problem.couplings
     owners, n = graph.owners(), problem.n_variables
     edges = Terms(range(n + 1), owners, graph.neighbours, graph.weights)
-    at_zero = problem.evaluate(np.zeros(n, bool))
-    return build(problem, edges.where(owners < graph.neighbours), at_zero)
+    return build(problem, edges.where(owners < graph.neighbours), problem._value_at_zero)
+
+
+def _of_model(model: Model, kind: str) -> Conversion:
+    try:
+        first = PenaltyQUBO(model)
+    except ValueError as error:
+        reason = f"{str(error)[0].lower()}{str(error)[1:]}"
+        raise ValueError(f"This Model cannot become a QUBO: {reason}") from None
+    second = convert(first.problem, kind)
+    parts = second.problem, model, second.sign, second.offset
+    return _ModelConversion(*parts, first=first, second=second)
 
 
 # The three functions below get the source as a graph. Its value is ``at_zero`` plus the weights of
@@ -104,8 +141,8 @@ def _as_maxcut(source: QuadraticProblem, edges: Terms, at_zero: float) -> Conver
         weights=_divided(edges.weights, sign * source.cost_scale),
     )
     description = _description(source, sign, at_zero)
-    if has_field and source._constraints:
-        description["constraints"] = source._constraints.with_a_zero("the anchor")
+    if has_field and (table := description["constraints"]):
+        description["constraints"] = table.with_a_zero("the anchor")
     cut = MaxCut(graph, **description)
     return Conversion(cut, source, sign, at_zero)
 
@@ -163,7 +200,7 @@ def _description(source: QuadraticProblem, sign: int, offset: float) -> dict[str
     """Return the keyword arguments that a converted problem takes over from its source."""
     known = source.best_known
     best_known = None if known is None else sign * (known - offset)
-    return {"name": source.name, "best_known": best_known, "constraints": source._constraints}
+    return {"name": source.name, "best_known": best_known, "constraints": constraints_of(source)}
 
 
 _KINDS = {"maxcut": (MaxCut, _as_maxcut), "qubo": (QUBO, _as_qubo), "ising": (Ising, _as_ising)}

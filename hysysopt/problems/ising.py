@@ -52,7 +52,7 @@ class Ising(QuadraticProblem):
         both = J if isinstance(J, Terms) else _with_field(h, {} if J is None else J)
         super().__init__(both, offset, constraints, sense="min", name=name, best_known=best_known)
 
-    def _evaluate(self, stack: NDArray[np.number]) -> NDArray[np.number]:
+    def _objective_values(self, stack: NDArray[np.number]) -> NDArray[np.number]:
         return self._polynomial(2 * stack - 1)
 
     def _decode(self, x: NDArray[np.number]) -> dict[Hashable, int]:

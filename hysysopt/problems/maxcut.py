@@ -101,8 +101,9 @@ class MaxCut(QuadraticProblem):
         return graph
 
     def identity(self, x: NDArray[np.number]) -> bytes:
-        """A cut and its complement count as one solution, unless either violates a constraint."""
-        if self._constraints and self._violations(np.stack([x, 1 - x])).any():
+        """A cut and its complement count as one solution, unless either breaks a constraint."""
+        is_broken = self._constraints and self._violations(np.stack([x, 1 - x])).any()
+        if is_broken or self._broken_soft(x) or self._broken_soft(1 - x):
             return super().identity(x) + b"!"
         return super().identity(x ^ x[0])
 
@@ -114,7 +115,7 @@ class MaxCut(QuadraticProblem):
             self.n_variables - 1, self.couplings.conjunctions(self.n_variables - 1)
         )
 
-    def _evaluate(self, stack: NDArray[np.number]) -> NDArray[np.number]:
+    def _objective_values(self, stack: NDArray[np.number]) -> NDArray[np.number]:
         return self._paired(stack, 1 - stack) + self._paired(1 - stack, stack)
 
     def _decode(self, x: NDArray[np.number]) -> tuple[set[Hashable], set[Hashable]]:

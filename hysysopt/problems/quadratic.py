@@ -13,15 +13,15 @@ from hysysopt.core import checks
 from hysysopt.device.cpu import Device
 from hysysopt.forms.cached_fields import with_fields
 from hysysopt.forms.couplings import Couplings, moves_of
-from hysysopt.forms.exact import BinaryProgram
+from hysysopt.forms.exact import BinaryProgram, Items
 from hysysopt.forms.form import Form
 from hysysopt.forms.moves import Moves
 from hysysopt.forms.programs.program import IntegerProgram
-from hysysopt.problems.amounts import whole_costs
+from hysysopt.forms.rows import Rows
 from hysysopt.problems.bits import MAX_VARIABLES
 from hysysopt.problems.constraints.base import ConstrainableProblem
 from hysysopt.problems.constraints.rounding import in_small_integers
-from hysysopt.problems.constraints.table import table_of
+from hysysopt.problems.constraints.soft import in_cost_units
 from hysysopt.problems.terms import Terms
 
 MAX_TERMS = 10**9
@@ -44,7 +44,7 @@ class QuadraticProblem(ConstrainableProblem):
         ends = np.minimum(rows, columns), np.maximum(rows, columns)
         self._pairs = sp.csr_array((weights, ends), shape=(n, n))
         self._pairs.eliminate_zeros()
-        self._constraints = table_of(constraints, terms.labels)
+        self._keep_constraints(constraints, terms.labels)
         super().__init__(terms.labels, **description)
 
     @property
@@ -55,6 +55,9 @@ class QuadraticProblem(ConstrainableProblem):
     @abstractmethod
     def _couple(self) -> Couplings: ...
 
+    @abstractmethod
+    def _objective_values(self, stack: NDArray[np.number]) -> NDArray[np.number]: ...
+
     @cached_property
     def couplings(self) -> Couplings:
         """The objective as a weighted graph, which the specialised kernels read."""
@@ -62,7 +65,7 @@ class QuadraticProblem(ConstrainableProblem):
 
     @property
     def _has_couplings_form(self) -> bool:
-        return not self._constraints
+        return not self._has_program_form
 
     def _compile(self, device: Device) -> Form:
         return Form(self.moves, self.couplings if self._has_couplings_form else None)
@@ -75,25 +78,28 @@ class QuadraticProblem(ConstrainableProblem):
             return at_no_cost + (cost // scale if is_whole else cost / scale)
 
         moves = moves_of(graph, value_of, abs(scale))
-        return with_fields(moves, graph) if self._constraints else moves
+        return with_fields(moves, graph) if self._has_program_form else moves
 
     @property
     def _has_program_form(self) -> bool:
-        return bool(self._constraints)
+        return bool(self._constraints or self._soft)
 
     def _program(self) -> IntegerProgram:
-        assert self._constraints
         (linear, pairs), n = self._terms_over_bits(), self.n_variables
-        costs = np.append(linear, pairs.data)
-        costs, unit, error = whole_costs(costs if self.sense == "min" else -costs)
-        return IntegerProgram.over_bits(
+        signed = np.append(linear, pairs.data) * (sign := 1 if self.sense == "min" else -1)
+        costs, soft, unit, error = in_cost_units(signed, np.ones(len(signed)), self._soft)
+        hard = Rows.none(n)
+        if self._constraints:
+            hard = in_small_integers(self._constraints) or self._integer_constraints
+        program = IntegerProgram.over_bits(
             costs[:n],
-            in_small_integers(self._constraints) or self._integer_constraints,
+            hard,
             sp.csr_array((costs[n:], pairs.indices, pairs.indptr), (n, n)),
-            unit=unit if self.sense == "min" else -unit,
+            unit=sign * unit,
             offset=self._value_at_zero,
             cost_error=error,
         )
+        return program.with_more_rows(*soft[:3], weight=1) if self._soft else program
 
     def _terms_over_bits(self) -> tuple[NDArray[Any], sp.csr_array]:
         """Return the linear terms and those above the diagonal of the value as a QUBO."""
@@ -119,15 +125,22 @@ class QuadraticProblem(ConstrainableProblem):
         return self._value_at_zero + total // 2 // scale
 
     @cached_property
-    def _value_at_zero(self) -> float:
-        return self.evaluate(np.zeros(self.n_variables, bool))
+    def _value_at_zero(self) -> Any:
+        """The objective alone, without any penalties, where all bits are 0."""
+        return self._objective_values(np.zeros((1, self.n_variables), np.int64)).item()
+
+    def _evaluate(self, stack: NDArray[np.number]) -> NDArray[np.number]:
+        return self._with_penalties(self._objective_values(stack), stack)
 
     def proves_optimal(self, x: NDArray[np.number], value: float) -> bool:
         if abs(value - self._bound) > 1e-9 * (abs(self._bound) + abs(self._value_at_zero)):
             return False
         graph, with_ghost = self.couplings, np.append(x, 0).astype(bool)
         differ = with_ghost[graph.owners()] != with_ghost[graph.neighbours]
-        return np.array_equal(differ, graph.weights < 0)
+        return np.array_equal(differ, graph.weights < 0) and not self._broken_soft(x)
+
+    def _exact_form(self) -> BinaryProgram | Items | None:
+        return None if self._soft else super()._exact_form()
 
     def _binary_program(self) -> BinaryProgram:
         return self._under_constraints(self.couplings.conjunctions(self.n_variables))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hysysopt.forms.couplings import Couplings, couple
 from hysysopt.forms.exact import BinaryProgram, Conjunctions
 from hysysopt.problems import terms
+from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.quadratic import QuadraticProblem
 
 
@@ -35,8 +36,8 @@ class QUBO(QuadraticProblem):
     9
     """
 
-    _posed_for: QuadraticProblem | None = None
-    """If set, the problem that this was converted from, which then decodes the solutions."""
+    _posed_for: BitProblem | None = None
+    """If set, the problem that this was converted from. It decodes the bits that it has too."""
 
     def __init__(
         self,
@@ -61,15 +62,17 @@ class QUBO(QuadraticProblem):
     def cost_scale(self) -> int:
         return 2 if self.sense == "min" else -2
 
-    def _evaluate(self, stack: NDArray[np.number]) -> NDArray[np.number]:
+    def _objective_values(self, stack: NDArray[np.number]) -> NDArray[np.number]:
         return self._polynomial(stack)
 
     def identity(self, x: NDArray[np.number]) -> bytes:
-        return self._posed_for.identity(x) if self._posed_for else super().identity(x)
+        if self._posed_for and self._posed_for.n_variables == len(x):
+            return self._posed_for.identity(x)
+        return super().identity(x)
 
     def _decode(self, x: NDArray[np.number]) -> Any:
         if self._posed_for:
-            return self._posed_for._decode(x)
+            return self._posed_for._decode(x[: self._posed_for.n_variables])
         return dict(zip(self.labels, x.tolist(), strict=True))
 
     def _binary_program(self) -> BinaryProgram:

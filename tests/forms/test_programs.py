@@ -32,7 +32,10 @@ def test_ranks_and_bounds_on_activities(shape, seed):
 @given(SEEDS)
 def test_the_bits_of_an_encoding_give_every_value_and_no_other(seed):
     program = programs.random_program("integers", 4, seed)
-    encoding, every = Encoding.of(program), programs.all_solutions(program)
+    encoding, every = (
+        Encoding.between(program.lower, program.upper),
+        programs.all_solutions(program),
+    )
     assert (encoding.values(encoding.bits(every)) == every).all()
     reached = encoding.values(naive.all_solutions(len(encoding.steps)))
     assert np.array_equal(np.unique(reached, axis=0), every)

@@ -11,7 +11,9 @@ from hysysopt.datasets.formats import (
     json_files,
     knapsack,
     metis,
+    mip,
     mtx,
+    opb,
     orlib,
     qaplib,
     qbsolv,
@@ -50,6 +52,9 @@ FORMATS = {
         arrays.NPY,
         arrays.NPZ,
         json_files.NATIVE,
+        mip.LP,
+        mip.MPS,
+        opb.FORMAT,
     )
 }
 BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}

@@ -14,6 +14,7 @@ from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxcut import MaxCut
 from hysysopt.problems.maxsat import MaxSAT
 from hysysopt.problems.mmdp import MMDP
+from hysysopt.problems.models.model import Model
 from hysysopt.problems.qap import QAP
 from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.qubo import QUBO
@@ -28,6 +29,7 @@ KINDS: dict[str, type[Problem]] = {
     "maxsat": MaxSAT,
     "qap": QAP,
     "mmdp": MMDP,
+    "model": Model,
 }
 NO_COLUMN = "none"
 """The ``column`` that gives each edge the weight 1."""

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice
 
 from hysysopt.core.problem import Problem
-from hysysopt.datasets.formats import FORMATS, arrays, biqmac, coo, dimacs, knapsack, mtx
+from hysysopt.datasets.formats import FORMATS, arrays, biqmac, coo, dimacs, knapsack, mip, mtx, opb
 from hysysopt.datasets.formats.base import Format, Request, as_text, option
 from hysysopt.datasets.formats.compression import ZIP_SIGNATURE, files_in_zip
 from hysysopt.datasets.formats.lines import Lines, number
@@ -147,6 +147,11 @@ def _by_signature(content: bytes) -> str | None:
     for start, name in ("{", "json"), ("<", "graphml"), (mtx.BANNER, "mtx"):
         if head.startswith(start):
             return name
+    for name, signature in ("opb", opb.SIGNATURE), ("lp", mip.LP_SIGNATURE):
+        if signature.match(content):
+            return name
+    if mip.MPS_SIGNATURE.search(content, 0, _HEAD):
+        return "mps"
     if coo.VARTYPE.search(head.encode()):
         return "coo"
     if comments.KONECT.match(head.encode()):

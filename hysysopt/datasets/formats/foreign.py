@@ -59,9 +59,6 @@ _QAP_SOLUTION = _Known("a file that holds a solution of a QAP", "It is for 'veri
 _TEXT = (
     _Known("FlatZinc", _FLATZINC, (".fzn",), rb"(?m)^(var [^:\n]+:|constraint \w+\().*;"),
     _Known("a MiniZinc model", "Run it with minizinc --solver hysysopt.", (".mzn", ".dzn")),
-    _Known("an LP model", _NOT_READ, (".lp",), rb"(?im)^\s*(subject to|m(in|ax)imi[sz]e)\s*$"),
-    _Known("an MPS model", _NOT_READ, (".mps",), rb"(?m)^ROWS\s+[NLGE] "),
-    _Known("an OPB model", _NOT_READ, (".opb", ".wbo"), rb"\A\* #variable="),
     _Known("a QPLIB model", _NOT_READ, (".qplib",)),
     _Known("an AMPL or GAMS model", _NOT_READ, (".nl", ".mod", ".gms")),
     _Known("a TSPLIB instance", _NOT_READ, (".tsp", ".atsp", ".vrp"), rb"EDGE_WEIGHT_TYPE *:"),

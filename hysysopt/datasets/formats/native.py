@@ -23,13 +23,18 @@ from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxcut import MaxCut
 from hysysopt.problems.maxsat import MaxSAT
 from hysysopt.problems.mmdp import MMDP
+from hysysopt.problems.models.domains import Domains
+from hysysopt.problems.models.importing import Imported
+from hysysopt.problems.models.model import Model
+from hysysopt.problems.models.monomials import Monomials
+from hysysopt.problems.models.statement import Statement
 from hysysopt.problems.qap import QAP, Labelled
 from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.subset_sum import SubsetSum
 from hysysopt.problems.terms import Terms, as_weights
 
-_NAME, _VERSION = "hysysopt-problem", 2
+_NAME, _VERSION = "hysysopt-problem", 3
 Record = dict[str, Any]
 
 # A label of a type that JSON lacks is stored as {tag: text}. Each tag has its type and the
@@ -177,8 +182,8 @@ def _terms(record: Record) -> Terms:
 
 def _of_table(table: Table) -> list[Record]:
     """Return a JSON object for each constraint. An infinite bound becomes null."""
-    matrix, lb, ub, names = table
-    return [
+    matrix, lb, ub, names, weights, is_squared = table
+    rows = [
         {
             "name": name,
             "variables": matrix.indices[start:end].tolist(),
@@ -190,18 +195,54 @@ def _of_table(table: Table) -> list[Record]:
             names, pairwise(matrix.indptr), lb, ub, strict=True
         )
     ]
+    if weights is not None:
+        for row in np.flatnonzero(weights):
+            rows[row] |= {"weight": weights[row].item(), "squared": bool(is_squared[row])}
+    return rows
 
 
 def _table(record: Record) -> Table | None:
-    """Return the constraints. They name variables by position, even in a problem with labels."""
+    """Return the constraints. They name variables by position, even in a problem with labels.
+
+    Those of a Model name its terms instead.
+    """
     constraints = []
     for row in record["constraints"]:
         if not len({*row["variables"]}) == len(row["variables"]) == len(row["coefficients"]):
             raise ValueError("expected each variable of a constraint once, with a coefficient.")
         coefficients = dict(zip(row["variables"], row["coefficients"], strict=True))
-        lb = -math.inf if row["lb"] is None else row["lb"]
-        constraints.append(Linear(coefficients, lb, row["ub"], name=row["name"]))
-    return table_of(constraints, range(int(record["n_variables"])))
+        lb, weight = -math.inf if row["lb"] is None else row["lb"], row.get("weight")
+        constraints.append(Linear(coefficients, lb, row["ub"], name=row["name"], weight=weight))
+        checks.FLAG.check("squared", is_squared := row.get("squared", False))
+        constraints[-1]._is_squared = is_squared
+    n_columns = len(record["terms"]) if record["kind"] == "Model" else record["n_variables"]
+    return table_of(constraints, range(int(n_columns)))
+
+
+def _of_model(model: Model) -> Record:
+    domains = (model._domains.range_of(j) for j in range(model.n_variables))
+    return {
+        "domains": [[each.start, each.stop, each.step] for each in domains],
+        "terms": [term for block in model._monomials.blocks() for term in block.tolist()],
+        "objective": model._objective.tolist(),
+    }
+
+
+def _model(record: Record, constraints: Table | None = None, **description: Any) -> Model:
+    ranges, terms = [range(*each) for each in record["domains"]], record["terms"]
+    if len(ranges) != record["n_variables"]:
+        raise ValueError(f"expected {record['n_variables']} domains; got {len(ranges)}.")
+    labels, objective = _labels(record), as_weights(record["objective"], "objective")
+    factors = as_weights([j for term in terms for j in term], "terms")
+    is_known = (factors >= 0) & (factors < len(labels))
+    if factors.ndim != 1 or factors.dtype.kind != "i" or not is_known.all():
+        raise ValueError(f"expected each term as a list of numbers from 0 to {len(labels) - 1}.")
+    if objective.shape != (len(terms),):
+        raise ValueError("expected a coefficient of the objective for each term.")
+    monomials = Monomials(np.fromiter(map(len, terms), np.int64), factors.astype(np.int64))
+    domains = Domains.of(dict(zip(labels, ranges, strict=True)), labels)
+    parts = Imported(Statement(labels, monomials, objective, constraints), domains)
+    return Model(parts, sense=record["sense"], **description)
 
 
 def _of_quadratic(problem: QuadraticProblem) -> Record:
@@ -277,6 +318,7 @@ _KINDS: dict[str, tuple[type[Problem], Callable[[Any], Record], Callable[..., Pr
         ),
     ),
     "QAP": (QAP, _of_qap, _qap),
+    "Model": (Model, _of_model, _model),
     "MMDP": (
         MMDP,
         lambda problem: {"permutation": np.argsort(problem._block_of, kind="stable").tolist()},

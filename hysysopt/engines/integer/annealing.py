@@ -27,8 +27,8 @@ from hysysopt.forms.replicas import Replicas, gathered_rows
 
 # A variable stays in the core for this share of an anneal after a change, or for this many sweeps.
 _MEMORY_SHARE, _SHORTEST_MEMORY = 0.1, 8
-# The time of a trial, and what it adds for each entry and each pair of a variable.
-_TRIAL_SECONDS, _ENTRY_SECONDS, _PAIR_SECONDS = 20e-9, 9e-9, 0.05e-9
+# The time of a trial, and what it adds for each entry, each pair and each term of a variable.
+_TRIAL_SECONDS, _ENTRY_SECONDS, _PAIR_SECONDS, _TERM_SECONDS = 20e-9, 9e-9, 0.05e-9, 0.6e-9
 # A kernel makes whole sweeps and cannot be stopped, so on a GPU one may take only this long.
 _LONGEST_GPU_SWEEP = 0.1
 
@@ -40,6 +40,7 @@ def _n_penalised_entries(layout: Layout) -> int:
 def sweep_seconds(layout: Layout) -> float:
     """Return the estimated time of a sweep on one core."""
     seconds = _TRIAL_SECONDS * layout.n_variables + _ENTRY_SECONDS * _n_penalised_entries(layout)
+    seconds += _TERM_SECONDS * len(layout.terms.entries)
     return seconds + _PAIR_SECONDS * len(layout.pairs.weights)
 
 

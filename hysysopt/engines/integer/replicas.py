@@ -23,6 +23,7 @@ from hysysopt.device.compiling import inline, signed
 from hysysopt.device.cpu import Device
 from hysysopt.forms.programs.deltas import excess, level_change, rank_change, rank_of_row, single
 from hysysopt.forms.programs.layout import Layout
+from hysysopt.forms.programs.terms import field_changes
 from hysysopt.forms.ranks import better
 
 ROW = np.dtype(
@@ -76,13 +77,20 @@ def rows_for(device: Device, size: int, length: int, dtype: Any) -> NDArray[Any]
 
 
 @inline
-def shift_fields(layout: Layout, fields: NDArray[int64], j: int, step: int) -> None:
+def shift_fields(layout: Layout, state: ProgramReplicas, j: int, step: int) -> None:
     """Update the fields of a variable's neighbours for a change of ``step`` in it."""
-    pairs = layout.pairs
+    pairs, terms, fields = layout.pairs, layout.terms, state.fields
     first = signed(pairs.indptr[j])
     for k in own_items(pairs.indptr[j + 1] - first):
         entry = first + k
         add_to(fields, pairs.neighbours[entry], step * pairs.weights[entry])
+    if terms.entries.size:
+        first = signed(terms.indptr[j])
+        for k in own_items(terms.indptr[j + 1] - first):
+            term, changes = terms.entries[first + k], field_changes(terms, state.x, first + k, step)
+            add_to(fields, term.a, changes[0])
+            add_to(fields, term.b, changes[1])
+            add_to(fields, term.c, changes[2])
 
 
 @inline
@@ -121,7 +129,7 @@ def change(layout: Layout, state: ProgramReplicas, j: int, step: int, end: int) 
                 changes = rank_change(layout.rows, row, before, own.level)
                 violation, cost = violation + changes[0], cost + changes[1]
                 n_violated += (row >= layout.rows.soft_weights.size) * (is_over - was_over)
-    shift_fields(layout, state.fields, j, step)
+    shift_fields(layout, state, j, step)
     commit(state, j, step, (violation, cost, n_violated))
 
 

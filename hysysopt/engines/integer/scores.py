@@ -165,13 +165,14 @@ def change_with_scores(
                     n_violated -= cache.violated.n_items[0]
                     set_listed(cache.violated, near, excess(own.level, own.width) > 0)
                     n_violated += cache.violated.n_items[0]
-    shift_fields(layout, state.fields, j, step)
+    shift_fields(layout, state, j, step)
     commit(state, j, step, (violation, cost, n_violated))
     if thread_index() == 0:
         set_listed(cache.costly, j, is_costly(layout, state.x, j))
     sync_threads()
     n_neighbours = signed(layout.pairs.indptr[j + 1]) - signed(layout.pairs.indptr[j])
-    return n_updated + end - first + n_neighbours
+    n_terms = signed(layout.terms.indptr[j + 1]) - signed(layout.terms.indptr[j])
+    return n_updated + end - first + n_neighbours + n_terms
 
 
 @inline

@@ -23,9 +23,8 @@ def guessed_temperatures(layout: Layout) -> Temperatures:
     """Return ends that are wide enough for most programs, from the sizes of their cost's terms."""
     n, n_soft, entries = layout.n_variables, len(layout.rows.soft_weights), layout.entries
     is_soft = entries.rows < n_soft
-    soft = entries.coefficients[is_soft] * layout.rows.soft_weights[entries.rows[is_soft]].astype(
-        float
-    )
+    weights = layout.rows.soft_weights[entries.rows[is_soft]].astype(float)
+    soft = np.append(entries.coefficients[is_soft] * weights, layout.terms.entries["weight"])
     parts = [np.abs(each, dtype=float) for each in (layout.linear, layout.pairs.weights, soft)]
     if not any(each.any() for each in parts):
         return Temperatures(1.0, 1.0)

@@ -1,7 +1,7 @@
 """What a move changes in the rows and in the cost of a program. Nothing here writes.
 
 A row's *level* is its activity less its lower bound, so it holds from 0 to its width. A variable's
-*field* is the change in the linear and quadratic cost if it alone rises by 1.
+*field* is the change in the cost, apart from the soft rows, if it alone rises by 1.
 """
 
 import math
@@ -13,9 +13,9 @@ from numpy import int64
 from numpy.typing import NDArray
 
 from hysysopt.device.compiling import inline, signed
-from hysysopt.forms.moves import Csr
 from hysysopt.forms.programs.layout import Layout, Pairs, RowTable
 from hysysopt.forms.programs.program import VIOLATION_UNIT
+from hysysopt.forms.programs.terms import factor_at
 
 _NO_ROW = 1 << 32
 Sums = tuple[float, int, int]
@@ -92,16 +92,18 @@ def interplay(pairs: Pairs, move: Move) -> int:
 
 
 @inline
-def _product_change(factors: Csr, x: NDArray[np.integer], product: int, move: Move, k: int) -> int:
+def _product_change(
+    layout: Layout, x: NDArray[np.integer], product: int, move: Move, k: int
+) -> int:
     """Return the change in a product from step k of a move, once the earlier steps are made."""
-    before = after = int64(1)
+    factors, before, after = layout.factors, int64(1), int64(1)
     for place in range(factors.indptr[product], factors.indptr[product + 1]):
         j = factors.indices[place]
         value = int64(x[j])
         for earlier in range(k):
             value += move.steps[earlier] * (move.variables[earlier] == j)
-        before *= value
-        after *= value + move.steps[k] * (move.variables[k] == j)
+        before *= factor_at(layout.terms, j, value)
+        after *= factor_at(layout.terms, j, value + move.steps[k] * (move.variables[k] == j))
     return signed(after - before)
 
 
@@ -117,7 +119,7 @@ def level_change(
     while entry < end and entries.rows[entry] == row:
         product, factor = signed(entries.products[entry]), move.steps[k]
         if product >= 0:
-            factor = _product_change(layout.factors, x, product, move, k)
+            factor = _product_change(layout, x, product, move, k)
         change += entries.coefficients[entry] * factor
         entry += 1
     return change, entry

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.forms.programs.program import IntegerProgram, Integers
+from hysysopt.forms.programs.program import Integers
 
 
 class Encoding(NamedTuple):
@@ -22,14 +22,14 @@ class Encoding(NamedTuple):
     """(n_bits,), like ``variables``."""
 
     @classmethod
-    def of(cls, program: IntegerProgram) -> Self:
-        """Return the encoding of a program's variables."""
-        ranges = program.upper - program.lower
+    def between(cls, lower: Integers, upper: Integers) -> Self:
+        """Return the encoding of variables with these bounds."""
+        ranges = upper - lower
         variables, steps = [np.arange(len(ranges))], [np.minimum(ranges, 1)]
         for power in range(1, int(ranges.max(initial=0)).bit_length()):
             variables.append(np.flatnonzero(ranges >= 1 << power))
             steps.append(np.minimum(ranges[variables[-1]] + 1 - (1 << power), 1 << power))
-        return cls(program.lower, np.concatenate(variables), np.concatenate(steps))
+        return cls(lower, np.concatenate(variables), np.concatenate(steps))
 
     def values(self, bits: NDArray[Any]) -> Integers:
         """Return the values (k, n_variables) of a stack of zeros and ones (k, n_bits)."""
@@ -37,6 +37,11 @@ class Encoding(NamedTuple):
         values = self.lower + bits[:, :n] * self.steps[:n]
         np.add.at(values.T, self.variables[n:], (bits[:, n:] * self.steps[n:]).T)
         return values
+
+    def identity(self, bits: NDArray[Any]) -> bytes:
+        """Return bytes that two solutions in bits share only if they have the same values."""
+        is_own = len(self.steps) == len(self.lower) and self.steps.all()
+        return np.packbits(bits if is_own else self.bits(self.values(bits[None]))).tobytes()
 
     def bits(self, values: NDArray[Any]) -> NDArray[np.uint8]:
         """Undo `values`."""

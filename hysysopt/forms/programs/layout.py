@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from hysysopt.forms.moves import Csr
 from hysysopt.forms.programs.program import IntegerProgram, Integers
+from hysysopt.forms.programs.terms import Terms, with_terms_apart
 from hysysopt.forms.rows import disjoint_rows, reduced_by_row, row_of_entries
 
 # The table of the variable in each group and label may have this many cells for each variable.
@@ -58,6 +59,7 @@ class RowTable(NamedTuple):
     """The soft rows, then the hard rows that are no groups, then the groups."""
 
     lb: Integers
+    """(n_rows,): the lower bound, less the activity where all variables are 0."""
     widths: Integers
     """(n_rows,): the upper bound less the lower one."""
     slopes: NDArray[np.float64]
@@ -106,8 +108,9 @@ class Layout(NamedTuple):
     variables: NDArray[np.void]
     """(n_variables + 1,) of `VARIABLE`."""
     linear: Integers
-    """(n_variables + 1,)."""
+    """(n_variables + 1,): the fields where all variables are 0."""
     pairs: Pairs
+    terms: Terms
     entries: Entries
     factors: Csr
     """The variables of each product, each as often as its exponent says."""
@@ -131,14 +134,15 @@ class Layout(NamedTuple):
         program, n_penalised = program.with_rows(order), len(order) - len(groups)
         members = program.matrix[n_penalised:]
         labelled = program.matrix[_labels(program, n_penalised)]
-        entries, indptr = _entries(program)
-
         variables = np.zeros(n + 1, VARIABLE)
         variables["lower"][:n], variables["upper"][:n] = program.lower, program.upper
         for name, rows in ("group", members), ("label", labelled):
             variables[name] = -1
             variables[name][rows.indices] = row_of_entries(rows)
         variables["sign"][labelled.indices] = np.sign(labelled.data)
+        moves_jointly = np.maximum(variables["group"], variables["label"])[:n] >= 0
+        program, terms = with_terms_apart(program, moves_jointly)
+        entries, indptr = _entries(program)
         variables["first"][:n], variables["end"][:n] = indptr[:-1], indptr[1:]
         variables["first_of_group"] = variables["end"] - (variables["group"] >= 0)
         factors = program.products
@@ -146,6 +150,7 @@ class Layout(NamedTuple):
             variables,
             np.append(program.linear, 0),
             _pairs(pairs, variables),
+            terms,
             entries,
             Csr(_starts(factors.sum(axis=1)), _unsigned(factors.indices.repeat(factors.data))),
             _row_table(program, n_penalised),
@@ -187,9 +192,9 @@ def _labels(program: IntegerProgram, n_penalised: int) -> NDArray[np.intp]:
 def _entries(program: IntegerProgram) -> tuple[Entries, NDArray[np.integer]]:
     """Return the entries, and where those of each variable start."""
     n, columns = program.n_variables, program.matrix.tocsc()
-    if program.has_linear_rows:
+    if columns.indptr[n] == columns.nnz:
         entries = Entries(_unsigned(columns.indices), columns.data, np.empty(0, np.int32))
-        return entries, columns.indptr
+        return entries, columns.indptr[: n + 1]
     terms = columns.tocoo()
     factors = sp.vstack([sp.eye_array(n, dtype=np.int64), program.products], format="csr")[
         terms.col
@@ -205,8 +210,10 @@ def _row_table(program: IntegerProgram, n_penalised: int) -> RowTable:
     matrix, lengths = program.matrix, np.diff(program.matrix.indptr)
     totals = reduced_by_row(np.add, matrix, np.abs(matrix.data, dtype=float), 1)
     scales, soft_weights = totals / np.maximum(lengths, 1), program.weights[program.weights > 0]
-    widths = program.ub - program.lb
-    return RowTable(program.lb, widths, program.slopes, scales, soft_weights, n_penalised)
+    lb, widths = program.lb, program.ub - program.lb
+    if not program.has_linear_rows:
+        lb = lb - program.activities(np.zeros((1, program.n_variables), np.int64))[0]
+    return RowTable(lb, widths, program.slopes, scales, soft_weights, n_penalised)
 
 
 def _pairs(pairs: sp.csr_array, variables: NDArray[np.void]) -> Pairs:

@@ -1,4 +1,4 @@
-"""The Moves of a program, over the bits of its `Encoding`. Only the host uses them."""
+"""The Moves of a program, over the bits of its `Encoding`."""
 
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from hysysopt.forms.programs.deltas import (
 from hysysopt.forms.programs.encoding import Encoding
 from hysysopt.forms.programs.layout import Layout
 from hysysopt.forms.programs.program import IntegerProgram, Integers
+from hysysopt.forms.programs.terms import field_changes
 
 # Two solutions fall into parts that do not interact only if a variable has few neighbours.
 _MOST_NEIGHBOURS = 64
@@ -37,6 +38,7 @@ class _Data(NamedTuple):
 def moves_of_program(program: IntegerProgram, layout: Layout, encoding: Encoding) -> Moves:
     """Return the Moves of a program."""
     n, n_entries = program.n_variables, len(layout.entries.rows) + len(layout.pairs.weights) / 4
+    n_entries += len(layout.terms.entries)
     counts = np.diff(layout.structure.first_ones).astype(np.int64)
     return Moves(
         functions=_FUNCTIONS,
@@ -75,7 +77,7 @@ _of_column = summed_over_column(_term)
 
 @inline
 def _shift(layout: Layout, state: State, j: int, step: int) -> int:
-    """Add ``step`` to variable j, and return the change in the linear and quadratic cost."""
+    """Add ``step`` to variable j, and return the change in the cost but for the soft rows."""
     entry, end = signed(layout.variables[j].first), signed(layout.variables[j].end)
     move, pairs, first_field = single(layout, j, step), layout.pairs, layout.linear.size
     while entry < end:
@@ -84,6 +86,11 @@ def _shift(layout: Layout, state: State, j: int, step: int) -> int:
         state.activities[row] += change
     for k in range(pairs.indptr[j], pairs.indptr[j + 1]):
         state.sums[first_field + pairs.neighbours[k]] += step * pairs.weights[k]
+    for k in range(layout.terms.indptr[j], layout.terms.indptr[j + 1]):
+        term, changes = layout.terms.entries[k], field_changes(layout.terms, state.sums, k, step)
+        state.sums[first_field + term.a] += changes[0]
+        state.sums[first_field + term.b] += changes[1]
+        state.sums[first_field + term.c] += changes[2]
     state.sums[j] += step
     return step * state.sums[first_field + j]
 

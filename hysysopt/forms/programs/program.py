@@ -8,13 +8,15 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from hysysopt.forms.rows import Rows, reduced_by_row, row_of_entries
+from hysysopt.forms.rows import Rows, extremes, reduced_by_row, row_of_entries
 
 Integers = NDArray[np.int64]
 
 VIOLATION_UNIT = 512
 """A violated row counts this much, plus as much again for each of its largest coefficient by which
 it is exceeded. So rows of different scale have the same influence, and violation is an integer."""
+# A row over wide integers is measured in larger steps, so that no sum of violations can overflow.
+_LONGEST_EXCESS_BITS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +29,9 @@ class IntegerProgram:
     ``constant + linear @ x + x @ pairs @ x + weights @ excess``.
 
     A row of weight 0 is *hard*, and any other is *soft*. A term of the cost that is neither linear
-    nor a pair goes into a soft row; see `with_cost_terms`. All numbers are int64. The variables'
-    bounds must fit int32, and the magnitudes in the cost and in each row must stay below 2**62.
+    nor a pair goes into a soft row; see `with_cost_terms`. All numbers are int64. A variable's
+    bounds must fit int32 and be less than 2**30 apart, and the magnitudes in the cost and in each
+    row must stay below 2**62.
     """
 
     lower: Integers
@@ -50,6 +53,10 @@ class IntegerProgram:
     """The value of the user's objective is ``offset + unit * cost``."""
     cost_error: float = 0
     """The most by which a cost differs from that of the user's numbers, which were rounded."""
+    starts: Integers | int = 0
+    strides: Integers | int = 1
+    """In a product, variable j stands for ``starts[j] + strides[j] * x[j]``. So a spin can be a
+    bit, and a product of spins still be one column. Strides are positive."""
 
     @classmethod
     def over_bits(
@@ -86,7 +93,8 @@ class IntegerProgram:
         """Return the activities (k, n_rows) of the solutions in ``stack`` (k, n_variables)."""
         columns = stack.astype(np.int64, copy=False)
         if not self.has_linear_rows:
-            powers = columns[:, self.products.indices] ** self.products.data
+            factors = self.starts + self.strides * columns
+            powers = factors[:, self.products.indices] ** self.products.data
             products = np.multiply.reduceat(powers, self.products.indptr[:-1], axis=1)
             columns = np.hstack([columns, products])
         return (self.matrix @ columns.T).T
@@ -95,14 +103,19 @@ class IntegerProgram:
         """Return the violation and the cost of each solution in ``stack`` (k, n_variables)."""
         x, activities = stack.astype(np.int64, copy=False), self.activities(stack)
         excess = np.maximum(np.maximum(self.lb - activities, activities - self.ub), 0)
-        violations = VIOLATION_UNIT * (excess > 0) + np.ceil(excess * self.slopes).astype(np.int64)
+        hard = excess * (self.weights == 0)
+        violations = VIOLATION_UNIT * (hard > 0) + np.ceil(hard * self.slopes).astype(np.int64)
         costs = x @ self.linear + (x * (self.pairs @ x.T).T).sum(axis=1) + excess @ self.weights
-        return violations @ (self.weights == 0), costs + self.constant
+        return violations.sum(axis=1), costs + self.constant
 
     @cached_property
     def slopes(self) -> NDArray[np.float64]:
         """(n_rows,): the violation for each unit of excess."""
-        return VIOLATION_UNIT / reduced_by_row(np.maximum, self.matrix, abs(self.matrix.data), 1)
+        scales = reduced_by_row(np.maximum, self.matrix, abs(self.matrix.data), 1)
+        if not (self.has_linear_rows and self.is_bit.all()):
+            least, most = self.activity_bounds
+            scales = np.maximum(scales, (most - least) >> _LONGEST_EXCESS_BITS)
+        return VIOLATION_UNIT / scales
 
     @cached_property
     def column_bounds(self) -> tuple[Integers, Integers]:
@@ -114,20 +127,15 @@ class IntegerProgram:
             powers = factors[self.products.indices] ** self.products.data
             return np.multiply.reduceat(powers, self.products.indptr[:-1])
 
-        most = product_of(np.maximum(-self.lower, self.upper))
-        has_sign = self.products @ (self.lower < 0) > 0
-        least = np.where(has_sign, -most, product_of(np.maximum(self.lower, 0)))
+        low, high = (self.starts + self.strides * each for each in (self.lower, self.upper))
+        most = product_of(np.maximum(-low, high))
+        least = np.where(self.products @ (low < 0) > 0, -most, product_of(np.maximum(low, 0)))
         return np.append(self.lower, least), np.append(self.upper, most)
 
     @cached_property
     def activity_bounds(self) -> tuple[Integers, Integers]:
         """The least and the most that each row's activity can be."""
-        matrix = self.matrix
-        ends = [matrix.data * each[matrix.indices] for each in self.column_bounds]
-        least, most = (
-            reduced_by_row(np.add, matrix, pick(*ends), 0) for pick in (np.minimum, np.maximum)
-        )
-        return least, most
+        return extremes(self.matrix, self.column_bounds)
 
     def least_cost(self) -> int:
         """Return the cost if every term were at its best, whatever the rows."""
@@ -189,6 +197,8 @@ class IntegerProgram:
             lb=self.lb - activities,
             ub=self.ub - activities,
             constant=self.constant + int(fixed @ (self.linear + pulls)),
+            starts=np.broadcast_to(self.starts, self.n_variables)[kept],
+            strides=np.broadcast_to(self.strides, self.n_variables)[kept],
         )
 
     def counts(self) -> Integers:

@@ -11,6 +11,7 @@ from hysysopt.core.presolve_report import PresolveReport
 from hysysopt.core.problem import Problem
 from hysysopt.core.search import Presolved, Remaining
 from hysysopt.core.solution_pool import measured
+from hysysopt.forms.programs.encoding import Encoding
 from hysysopt.forms.programs.program import IntegerProgram, Integers
 from hysysopt.presolve.programs import greedy
 from hysysopt.presolve.programs.bounds import propagated
@@ -37,6 +38,8 @@ class PresolvedProgram(NamedTuple):
     """Which of the original's variables it has."""
     postsolve: Callable[[NDArray[Any]], NDArray[Any]]
     """Turns a stack of its solutions into the original's, of the same cost and feasibility."""
+    encoding: Encoding
+    """That of the original's variables. Its bits are those of the problem that is solved."""
     report: PresolveReport | None = None
     penalised: Penalised | None = None
     is_infeasible: bool = False
@@ -44,7 +47,8 @@ class PresolvedProgram(NamedTuple):
     @classmethod
     def unchanged(cls, program: IntegerProgram) -> Self:
         """Return a program with all its variables, and with rows that the engines can take."""
-        return cls(normalised(program), np.arange(program.n_variables), lambda x: x)
+        encoding = Encoding.between(program.lower, program.upper)
+        return cls(normalised(program), np.arange(program.n_variables), lambda x: x, encoding)
 
 
 def presolve_program(
@@ -86,23 +90,28 @@ def presolve_program(
             x = step(x)
         return x
 
-    return PresolvedProgram(program, kept, postsolve, report, as_qubo)
+    encoding = Encoding.between(original.lower, original.upper)
+    return PresolvedProgram(program, kept, postsolve, encoding, report, as_qubo)
 
 
-def greedy_start(problem: Problem, presolved: PresolvedProgram, remaining: Remaining) -> Presolved:
-    """Return a greedy solution of the original problem, if that pays and fits the limits."""
+def greedy_start(
+    problem: Problem, presolved: PresolvedProgram, remaining: Remaining, n_spent: int
+) -> Presolved:
+    """Return a greedy solution of the original problem, if that pays and fits the limits.
+
+    ``n_spent`` evaluations of what remains are used up already, and count in the result.
+    """
     program = presolved.program
-    n_evaluations = greedy.EVALUATIONS_PER_VARIABLE * program.n_variables
+    n_evaluations = n_spent + greedy.EVALUATIONS_PER_VARIABLE * program.n_variables
     fits = greedy.ENTRY_SECONDS * program.matrix.nnz <= _SHARE_OF_TIME * remaining.seconds
     if (
         program.n_variables < _FEWEST_FOR_GREEDY
         or not fits
         or n_evaluations >= remaining.evaluations
+        or (x := greedy.solution(program)) is None
     ):
-        return Presolved()
-    if (x := greedy.solution(program)) is None:
-        return Presolved()
-    stack = problem.as_stack(presolved.postsolve(x[None]))
+        return Presolved(n_spent)
+    stack = problem.as_stack(presolved.encoding.bits(presolved.postsolve(x[None])))
     return Presolved(n_evaluations, measured(problem, stack, "greedy"))
 
 

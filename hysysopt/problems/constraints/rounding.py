@@ -7,18 +7,20 @@ That tolerance grows with the largest coefficient, even where its variable is 0,
 a real violation by the small ones. So a row with coefficients of very different sizes gets an extra
 row that checks the small coefficients alone. In the extra row each large coefficient is replaced by
 a negative big M, so that it holds trivially whenever such a variable is 1.
+
+Where a function takes the ``bounds`` of columns that are no bits, each range must include 0.
 """
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from hysysopt.forms.rows import Rows, extremes, reduced_by_row, row_of_entries
+from hysysopt.forms.rows import Bounds, Rows, extremes, reduced_by_row, row_of_entries, sizes_of
 from hysysopt.problems.amounts import MOST_DECIMALS
 from hysysopt.problems.constraints.table import EXACT, Table
 
-# The tolerance on a sum of reals, relative to the magnitudes of its terms.
-_ROUNDING = 1e-14
+ROUNDING = 1e-14
+"""The tolerance on a sum of reals, relative to the magnitudes of its terms."""
 # A term counts as small if the row's tolerance is more than this share of it.
 _LARGEST_TOLERANCE = 1e-10
 # A small term must also be this many times smaller than the largest, so that `_restated` ends.
@@ -27,25 +29,25 @@ _LEAST_RATIO = 1000
 _LARGEST_SCALED = 1e12
 
 
-def in_integers(table: Table) -> Rows:
+def in_integers(table: Table, bounds: Bounds | None = None) -> Rows:
     """Return rows in int64 that hold wherever the table's constraints hold, but for rounding."""
     rows = Rows(table.matrix, table.lb, table.ub, np.arange(len(table.lb)))
     parts = [rows]
-    if (is_real := _is_real(rows.matrix)).any():
-        parts += _restated(_one_sided(rows.select(is_real)))
-    return _rounded(_joined(parts))
+    if bounds is None and (has_reals := is_real(rows.matrix)).any():
+        parts += _restated(_one_sided(rows.select(has_reals)))
+    return _rounded(_joined(parts), bounds)
 
 
-def in_small_integers(table: Table) -> Rows | None:
+def in_small_integers(table: Table, bounds: Bounds | None = None) -> Rows | None:
     """Like `in_integers`, but a row with only a few decimals is scaled by a power of ten.
 
     Such a row may hold for a few more solutions, where a sum is within rounding of its tolerance.
     If all rows are whole, return None.
     """
-    if not (is_left := _is_real(table.matrix)).any():
+    if not (is_left := is_real(table.matrix)).any():
         return None
     matrix = table.matrix.copy()
-    scales, totals = np.ones(len(is_left)), abs(matrix).sum(axis=1)
+    scales, totals = np.ones(len(is_left)), _totals(matrix, bounds)
     for decimals in range(1, MOST_DECIMALS + 1):
         with np.errstate(over="ignore"):
             are_short = matrix.data.round(decimals) == matrix.data
@@ -55,9 +57,9 @@ def in_small_integers(table: Table) -> Rows | None:
     by_entry = scales[row_of_entries(matrix)]
     matrix.data = np.where(by_entry > 1, np.rint(matrix.data * by_entry), matrix.data)
     with np.errstate(over="ignore"):
-        lb = scales * (table.lb - (scales > 1) * _tolerances(table.matrix, table.lb))
-        ub = scales * (table.ub + (scales > 1) * _tolerances(table.matrix, table.ub))
-    return in_integers(Table(matrix, lb, ub, table.names))
+        lb = scales * (table.lb - (scales > 1) * _tolerances(table.matrix, table.lb, bounds))
+        ub = scales * (table.ub + (scales > 1) * _tolerances(table.matrix, table.ub, bounds))
+    return in_integers(Table(matrix, lb, ub, table.names), bounds)
 
 
 def _joined(parts: list[Rows]) -> Rows:
@@ -67,22 +69,36 @@ def _joined(parts: list[Rows]) -> Rows:
     return Rows(sp.vstack(matrices, format="csr"), *map(np.concatenate, vectors))
 
 
-def _is_real(matrix: sp.csr_array) -> NDArray[np.bool_]:
+def is_real(matrix: sp.csr_array) -> NDArray[np.bool_]:
     """Return which rows have a fraction, or are too large to add up exactly."""
     is_fraction = matrix.data != np.rint(matrix.data)
     has_fraction = reduced_by_row(np.logical_or, matrix, is_fraction, False)
     return has_fraction | (reduced_by_row(np.add, matrix, abs(matrix.data), 0) >= EXACT)
 
 
-def _tolerances(matrix: sp.csr_array, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return how far the sum of each row of reals may pass its bound."""
-    least, most = extremes(matrix)
+def whole_tolerances(sides: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return how far a sum of whole numbers may pass a bound, which may stem from reals."""
+    return np.minimum(ROUNDING * np.maximum(abs(sides), 1), 1e-3)
+
+
+def _totals(matrix: sp.csr_array, bounds: Bounds | None) -> NDArray[np.float64]:
+    """Return how far the sum of each row can range."""
+    least, most = extremes(matrix, bounds)
+    return most - least
+
+
+def _tolerances(
+    matrix: sp.csr_array, sides: NDArray[np.float64], bounds: Bounds | None = None
+) -> NDArray[np.float64]:
+    """Return how far the sum of each row of reals may pass its bound in ``sides``."""
+    least, most = extremes(matrix, bounds)
     # Bound the total magnitude of the terms of a sum that equals its bound. It exceeds the bound's
     # own only by twice what the positive and the negative terms can cancel.
-    magnitudes = np.minimum(abs(bounds) + 2 * np.minimum(-least, most), most - least)
+    magnitudes = np.minimum(abs(sides) + 2 * np.minimum(-least, most), most - least)
     # Scaling to 61 bits moves each coefficient by less than this.
     resolution = (most - least) * 2.0**-60
-    return _ROUNDING * magnitudes + resolution * np.diff(matrix.indptr)
+    sizes = reduced_by_row(np.add, matrix, sizes_of(matrix, bounds), 0)
+    return ROUNDING * magnitudes + resolution * sizes
 
 
 def _one_sided(rows: Rows) -> Rows:
@@ -117,23 +133,22 @@ def _restated(rows: Rows) -> list[Rows]:
         levels.append(last)
 
 
-def _rounded(rows: Rows) -> Rows:
+def _rounded(rows: Rows, bounds: Bounds | None) -> Rows:
     """Return the rows in int64, each row of reals scaled by a power of two, with widened bounds."""
-    reals, is_real = rows.matrix, _is_real(rows.matrix)
-    shifts = np.where(is_real, 61 - np.frexp(abs(reals).sum(axis=1))[1], 0)
+    reals, has_reals = rows.matrix, is_real(rows.matrix)
+    shifts = np.where(has_reals, 61 - np.frexp(_totals(reals, bounds))[1], 0)
     matrix = reals.copy()
     matrix.data = np.rint(np.ldexp(reals.data, shifts[row_of_entries(reals)])).astype(np.int64)
 
-    def widened(bounds: NDArray[np.float64]) -> NDArray[np.int64]:
-        # A sum of whole numbers is exact, but its bound may have been computed from reals.
-        tolerances = np.minimum(_ROUNDING * np.maximum(abs(bounds), 1), 1e-3)
-        if is_real.any():
-            tolerances = np.where(is_real, _tolerances(reals, bounds), tolerances)
+    def widened(sides: NDArray[np.float64]) -> NDArray[np.int64]:
+        tolerances = whole_tolerances(sides)
+        if has_reals.any():
+            tolerances = np.where(has_reals, _tolerances(reals, sides, bounds), tolerances)
         with np.errstate(over="ignore"):
-            whole = np.floor(np.ldexp(bounds, shifts) + np.ldexp(tolerances, shifts))
+            whole = np.floor(np.ldexp(sides, shifts) + np.ldexp(tolerances, shifts))
         return np.clip(whole, -(2.0**62), 2.0**62).astype(np.int64)
 
-    least, most = extremes(matrix)
+    least, most = extremes(matrix, bounds)
     # Clip the bounds to the range of possible sums. One that cannot be met stays just outside it.
     lb = np.clip(-widened(-rows.lb), least, most + 1)
     ub = np.clip(widened(rows.ub), least - 1, most)

@@ -1,0 +1,1 @@
+"""`Model`: polynomials of integers, and the ways into and out of one."""
