@@ -17,6 +17,7 @@ from benchmarks import (
     landscape,
     large_models,
     latency,
+    models,
     neighborhoods,
     paper,
     parsing,
@@ -48,6 +49,7 @@ PARTS = {
     "penalties": ("dwave-samplers", "scikit-learn"),
     "structured": ("dwave-samplers", "highspy", "ortools", "localmip"),
     "large-models": (),
+    "models": ("highspy", "openjij", "pulp"),
     "landscape": ("pymoo",),
     "interruptions": (),
     "leaks": (),
@@ -91,7 +93,8 @@ def main(
     if device == "cpu":
         packages.pop("simulated-bifurcation", None)
     else:
-        packages = {name: None for name in packages if name not in ("ortools", "localmip")}
+        only_on_cpu = {"ortools", "localmip"} | ({"openjij", "pulp"} if "models" in parts else set())
+        packages = {name: None for name in packages if name not in only_on_cpu}
     print(machine("numba", *packages))
     measure: dict[str, Callable[[], None]] = {
         "gset": lambda: gset.tts(only, device, peer_seconds, jobs),
@@ -109,6 +112,7 @@ def main(
         "penalties": penalties.main,
         "structured": lambda: structured.main(data, only, device, jobs),
         "large-models": large_models.main,
+        "models": lambda: models.main(data, only, device),
         "landscape": landscape.main,
         "interruptions": lambda: endurance.interruptions(only, device),
         "leaks": lambda: endurance.leaks(device),

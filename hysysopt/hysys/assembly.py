@@ -22,6 +22,7 @@ from hysysopt.hysys.mesh.policies import CouplingsPolicy, MovesPolicy, Policy, P
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
+from hysysopt.hysys.micro_ga.classes import ClassCycle, table_of_values
 from hysysopt.hysys.micro_ga.driver import Cycle, MicroGA
 from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point, users_own
 from hysysopt.hysys.micro_ga.parts import PartsCrossover
@@ -151,6 +152,10 @@ def _cycle(
     if form.couplings and temperatures:
         blocks = BlockCrossover(population, form.couplings, temperatures, device)
         return RecombiningCycle(population, settings, rate, blocks)
+    if form.program and settings.cell == "tabu" and settings.crossover_rate:
+        table = table_of_values(form.program.layout)
+        if table is not None:
+            return ClassCycle(population, form.program, table)
     annealer = (
         ProgramAnnealer(population, form.program, temperatures)
         if form.program

@@ -143,7 +143,8 @@ class HySySSearch(Search):
         if plan.steps < math.inf:
             seconds = math.inf
         elif self._device.name == "cpu" and not alone:
-            share = _SHARE_AHEAD if self._best_finder == "micro_ga" else _SHARE_BEHIND
+            is_ahead = self._best_finder == "micro_ga" or self._micro_ga.needs_a_thread
+            share = _SHARE_AHEAD if is_ahead else _SHARE_BEHIND
             seconds *= min(share * self._device.n_threads, 1.0)
         return GABudget(evaluations, seconds, _CYCLES_PER_STEP * plan.steps, deadline, alone)
 

@@ -5,6 +5,7 @@ is above the least that it can be. The old value is then tabu for a while. For a
 TabuCol (Hertz and de Werra, 1987), with the tenure of Galinier and Hao (1999).
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from hysysopt.device.blocks import (
     warp_sum,
 )
 from hysysopt.device.compiling import inline, signed
-from hysysopt.device.cpu import Device
+from hysysopt.device.cpu import CallingThread, Device
 from hysysopt.device.rng import below, draw
 from hysysopt.device.spans import spans_of
 from hysysopt.engines.engine import Scoring
@@ -33,7 +34,7 @@ from hysysopt.engines.integer.replicas import (
     load_best,
     rows_for,
 )
-from hysysopt.engines.schedule import Segment
+from hysysopt.engines.schedule import Anneal, Segment
 from hysysopt.forms.form import CompiledProgram
 from hysysopt.forms.moves import Bits
 from hysysopt.forms.programs.layout import Layout
@@ -41,6 +42,7 @@ from hysysopt.forms.programs.layout import Layout
 # The tenure is a random number below the first of these, plus the second for each conflict.
 _RANDOM_TENURE, _TENURE_PER_CONFLICT = 10, 0.6
 _EVALUATION_SECONDS, _NO_MOVE = 3e-9, -1
+_USUAL_CONFLICTS = 10
 
 
 class Tabu(NamedTuple):
@@ -84,6 +86,27 @@ class ValueTabuEngine(PersistentEngine):
     def _start(self, count: int, solutions: Bits | None, key: uint32) -> None:
         arguments = self._state, self._starts(count, solutions), key
         self._device.for_each_block(start_tabu, count, self._block_size, *arguments)
+
+
+class SingleTabu(ValueTabuEngine):
+    """One replica on the calling thread, with which the micro-GA improves a child."""
+
+    def __init__(self, compiled: CompiledProgram) -> None:
+        super().__init__(compiled, 1, CallingThread())
+        n_groups, n = len(self._state.floors), self._n
+        # A move reads each group and the values of a few, and updates the neighbours of two bits.
+        n_read = n_groups + _USUAL_CONFLICTS * n / n_groups
+        self._steps_per_move = (n_read + 2 * len(compiled.layout.pairs.weights) / n) / n
+
+    def steps_for(self, n_moves: int) -> int:
+        """Return about how many steps it takes to make these moves."""
+        return math.ceil(n_moves * self._steps_per_move)
+
+    def improved(self, bits: Bits, n_steps: int, key: uint32) -> Bits:
+        """Return the best solution of a search that starts from this one."""
+        self._start(1, bits[None], key)
+        self.advance(Anneal(1, 1, n_steps, quench=0).advance(n_steps, key), Scoring.NONE)
+        return self.read(np.zeros(1, np.intp))[0]
 
 
 @inline

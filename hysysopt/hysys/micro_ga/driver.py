@@ -40,6 +40,9 @@ class GAResult(NamedTuple):
 class Cycle(Protocol):
     """A breeding scheme. A *mate* is a solution that a member is crossed with."""
 
+    needs_a_thread: bool = False
+    """Whether it is a search in its own right, which gets a full share even while it is behind."""
+
     @property
     def is_ready(self) -> bool: ...
 
@@ -72,7 +75,7 @@ class MicroGA:
         *,
         delay: float = 0.0,
     ) -> None:
-        self.population = population
+        self.population, self.needs_a_thread = population, cycle.needs_a_thread
         self.seconds = 0.0
         self._cycle, self._device, self._clock = cycle, device, device.clock
         self._delay = delay

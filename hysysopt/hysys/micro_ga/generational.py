@@ -53,6 +53,7 @@ class GenerationalCycle:
     climbing inverts windows of the same widths as the rows of the mesh.
     """
 
+    needs_a_thread = False
     is_ready = True
 
     def __init__(

@@ -31,6 +31,8 @@ class Recombiner(Protocol):
 class RecombiningCycle:
     """Partition crossover of one member with a few mates. No member ever gets worse."""
 
+    needs_a_thread = False
+
     def __init__(
         self,
         population: Population,

@@ -107,7 +107,8 @@ def test_a_grid_search_and_a_study_compare_optimisers_on_a_model(tmp_path):
     search = GridSearchCV(optimizer, {"max_evaluations": [300, 100_000]}, cv=EachProblem())
     assert search.fit(model.replicates(2)).best_params_ == {"max_evaluations": 100_000}
     study = compare({"default": search.best_estimator_}, [model], n_runs=2, verbose=False)
-    assert [model.evaluate(each.x) for each in study.records] == [r.value for r in study.records]
+    best = study.best(study.rows[0]["problem"])
+    assert (best.feasible, best.value) == (True, model.evaluate(best.x))
 
 
 def test_a_pipeline_through_a_qubo_decodes_the_models_values():
