@@ -24,8 +24,8 @@ KINDS = {"cover": 10.0, "packing": 10.0, "knapsack": 1.0, "correlated knapsack":
 
 def main() -> None:
     """Print a row for each kind and size. Each fit has a process of its own."""
-    header = "model", "variables", "set-up", "whole process", "greedy", "passed after", "value"
-    print_table(header, (_row(kind, n) for kind in KINDS for n in SIZES))
+    header = "model", "variables", "set-up", "whole process", "greedy", "reached after", "value"
+    print_table((*header, "bound"), (_row(kind, n) for kind in KINDS for n in SIZES))
 
 
 def _row(kind: str, n: int) -> list[str]:
@@ -35,14 +35,14 @@ def _row(kind: str, n: int) -> list[str]:
         future = pool.submit(_fit, kind, n)
         while wait([future], timeout=0.01).not_done:
             peak = max(peak, process.memory_info().rss)
-    setup, history = future.result()
-    is_better = history["value"] < greedy if kind == "cover" else history["value"] > greedy
-    passed = history["seconds"][is_better & history["feasible"]].min(initial=np.inf)
-    cells = f"{greedy:,}", duration(passed), f"{history['value'][-1]:,}"
+    setup, history, bound = future.result()
+    is_as_good = history["value"] <= greedy if kind == "cover" else history["value"] >= greedy
+    reached = history["seconds"][is_as_good & history["feasible"]].min(initial=np.inf)
+    cells = f"{greedy:,}", duration(reached), f"{history['value'][-1]:,}", f"{bound:,}"
     return [kind, f"{n:,}", duration(setup), megabytes(peak), *cells]
 
 
-def _fit(kind: str, n: int) -> tuple[float, NDArray[Any]]:
+def _fit(kind: str, n: int) -> tuple[float, NDArray[Any], Any]:
     if "knapsack" in kind:
         problem = _knapsack(kind, n)
     elif kind == "cover":
@@ -51,7 +51,7 @@ def _fit(kind: str, n: int) -> tuple[float, NDArray[Any]]:
         problem = model(*_rows_of_three(n), ub=1, sense="max")
     optimizer = HySySOptimizer(time_limit=KINDS[kind], random_state=0, **SETUPS["two cores"])
     result = optimizer.fit(problem).result_
-    return result.timings["setup"], result.history
+    return result.timings["setup"], result.history, result.bound
 
 
 def _knapsack(kind: str, n: int) -> Any:
