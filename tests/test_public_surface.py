@@ -78,14 +78,20 @@ SIGNATURES = {
     "KSwap": "k",
     "Swap": "",
     "evaluate_neighborhood": "problem, x, neighborhood, *, device='auto', n_threads=None",
-    "Linear": "coefficients, lb=None, ub=None, *, name=None",
-    "OneHot": "variables, *, name=None",
-    "Cardinality": "k, variables=None, *, name=None",
+    "Linear": "coefficients, lb=None, ub=None, *, name=None, weight=None",
+    "Polynomial": "terms, lb=None, ub=None, *, name=None, weight=None",
+    "OneHot": "variables, *, name=None, weight=None",
+    "Cardinality": "k, variables=None, *, name=None, weight=None",
+    "Model": f"objective, *, domains=None, constraints=(), sense='min', {DESCRIPTION}",
+    "Model.from_dimod": f"model, *, {DESCRIPTION}",
+    "Model.from_pulp": "problem, *, best_known=None",
     "HySySFeatureSelector": "n_features_to_select=0.5, *, redundancy=1.0, task='auto', "
     f"optimizer=None, {SEED}",
     "HySySSampler": "optimizer=None",
     "HySySSampler.sample": "self, bqm, **options",
     "HySySSampler.sample_cqm": "self, cqm, **options",
+    "HySySSampler.sample_poly": "self, polynomial, **options",
+    "HySySSampler.sample_dqm": "self, dqm, **options",
     "Solution": "x, value, feasible=True, decoded=None",
     "Result": "best, solutions=<factory>, stop_reason=None, n_evaluations=0, seconds=0.0, "
     "compile_seconds=0.0, device='cpu', timings=<factory>, history=<factory>, trace=<factory>, "
