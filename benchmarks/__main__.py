@@ -93,7 +93,9 @@ def main(
     if device == "cpu":
         packages.pop("simulated-bifurcation", None)
     else:
-        only_on_cpu = {"ortools", "localmip"} | ({"openjij", "pulp"} if "models" in parts else set())
+        only_on_cpu = {"ortools", "localmip"} | (
+            {"openjij", "pulp"} if "models" in parts else set()
+        )
         packages = {name: None for name in packages if name not in only_on_cpu}
     print(machine("numba", *packages))
     measure: dict[str, Callable[[], None]] = {

@@ -35,7 +35,7 @@ from hysysopt.device.cpu import Device, is_halted
 from hysysopt.device.failures import Watched, call_watched, empty_record
 from hysysopt.neighborhood import KFlip, KSwap, evaluate_neighborhood
 from hysysopt.sce.complexes import Work
-from tests import kinds
+from tests import kinds, models
 
 pytest.importorskip("numba_cuda")
 if np.lib.NumpyVersion(np.__version__) >= "2.5.0":
@@ -112,7 +112,10 @@ def compiled(imagined_gpu):
         others = [kind for kind in kinds.ON_BOTH_DEVICES if kind not in kinds.QUADRATIC]
         walked = [kinds.random_problem(kind, "integers", 30, seed=0) for kind in others]
         walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
-        walked.append(BinaryProblem(raises, 30))
+        walked += [
+            models.random_case("mixed", "whole", 12, seed=0).model,
+            BinaryProblem(raises, 30),
+        ]
         relevance = kinds.random_problem("relevance", "reals", 30, seed=0)
         groups = [OneHot(range(k, k + 3)) for k in range(0, 30, 3)]
         coloured = QUBO(np.eye(30, k=3, dtype=int), constraints=groups)

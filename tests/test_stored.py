@@ -18,7 +18,9 @@ from hysysopt import (
     Knapsack,
     Linear,
     MaxCut,
+    Model,
     OneHot,
+    Polynomial,
     __version__,
 )
 from hysysopt.cli import main
@@ -36,6 +38,12 @@ PROBLEMS = {
     "constrained": QUBO(GAINS, sense="max", constraints=[OneHot(["oil", "gas"]), BUDGET]),
     "maxcut": MaxCut(nx.petersen_graph()),
 }
+BOX = Model(
+    {(): 2, ("a", "b", "s"): 3, ("a", "a"): -1},
+    domains={"a": range(1, 6), "b": range(2), "s": range(-1, 2, 2)},
+    constraints=[Polynomial({("a", "s"): 1}, lb=-4, name="hard"), OneHot(["b"], weight=5)],
+    sense="max",
+)
 # What each pickled optimiser had found.
 VALUES = {"qubo": 9, "ising": -3.5, "constrained": 8, "infeasible": 2, "subset_sum": 0.3}
 VALUES |= {"knapsack": 13, "maxsat": 3, "mmdp": 2, "binary": 9, "qap": 218, "permutation": 6}
@@ -56,6 +64,7 @@ def copied(tmp_path):
 def test_problem_files_and_pickled_problems(pickled):
     assert read(STORED / "problem-1.json") == PROBLEMS["knapsack"]
     assert read(STORED / "problem-2.json") == PROBLEMS["constrained"]
+    assert read(STORED / "problem-3.json") == BOX
     assert {name: pickled["problems"][name] for name in PROBLEMS} == PROBLEMS
 
 

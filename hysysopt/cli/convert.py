@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 @click.option(
     "--as",
     "posed_as",
-    type=click.Choice(["maxcut", "qubo", "ising"], case_sensitive=False),
-    help="Pose a MaxCut, a QUBO, an Ising problem or a model as one of these.",
+    type=click.Choice(["maxcut", "qubo", "ising", "model"], case_sensitive=False),
+    help="Pose a MaxCut, a QUBO, an Ising problem or a model as another of these.",
 )
 def convert(source: Source, output: str, to: str | None, posed_as: str | None) -> None:
     """Write IN, a name or a file, to OUT in another format. Either may be -.
@@ -51,7 +51,7 @@ def _way_back(conversion: "Conversion") -> list[str]:
         formula = f"{shown(offset)} {'+' if sign > 0 else '-'} v" if offset else "-v"
         notes.append(f"a solution of value v in the output has the value {formula} in the input.")
     source, n_unchanged = conversion.source, conversion.source.n_variables
-    if isinstance(source, Model):
+    if isinstance(source, Model) and conversion.problem is not source:
         notes.append(
             f"the first {source._searched.n_variables:,} bits stand for the variables. Each is its "
             "least value plus the steps of its bits that are 1, whose labels are (variable, step)."

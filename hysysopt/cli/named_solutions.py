@@ -31,12 +31,13 @@ def from_text(text: str, model: Model) -> dict[str, Any]:
     """Return a dict with "x", and with "value" if one is stated. A variable left out is 0."""
     text, names = "\n".join(text.splitlines()), _names(model)
     first, end = found.span(1) if (found := _HIGHS_COLUMNS.search(text)) else (0, len(text))
-    values = dict.fromkeys(names, 0.0)
+    values, unseen = dict.fromkeys(names, 0.0), {*names}
     for k, line in enumerate(text[first:end].splitlines(), text.count("\n", 0, first) + 1):
         if line.strip() and not (line.startswith(("#", "solution status")) or _VALUE.match(line)):
             name, word, *_ = *line.split(), ""
-            if name not in values or (value := number(word)) is None:
-                raise expected(k, "a variable of the instance and its value", line)
+            if name not in unseen or (value := number(word)) is None:
+                raise expected(k, "a variable of the instance, once, and its value", line)
+            unseen.remove(name)
             values[name] = round(value) if abs(value - round(value)) <= _TOLERANCE else value
     kept = model._eliminated.variables.is_integer if model._eliminated else [True] * len(names)
     x = [values[name] for name, is_kept in zip(names, kept, strict=True) if is_kept]

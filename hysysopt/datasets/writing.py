@@ -91,10 +91,10 @@ def _why_not(problem: Problem, chosen: Format | None, suffix: str, fitting: list
         return f"{suffix!r} is no known suffix. {choices}"
     if isinstance(problem, chosen.kinds) and not chosen.writes(problem):
         return f"the format {chosen.name!r} is read as a {kind}, but not written. {choices}"
-    is_convertible = isinstance(problem, QuadraticProblem | Model)
-    is_convertible &= not _has_added_constraints(problem)
-    if is_convertible and issubclass(chosen.kinds[0], QuadraticProblem):
-        choices += " Or change its kind, with convert() or --as."
+    targets = Model if _has_added_constraints(problem) else (QuadraticProblem, Model)
+    if isinstance(problem, QuadraticProblem | Model) and issubclass(chosen.kinds[0], targets):
+        target = chosen.kinds[0].__name__.lower()
+        choices += f" Or change its kind, with convert(problem, {target!r}) or --as {target}."
     return f"the format {chosen.name!r} holds no {kind}. {choices}"
 
 

@@ -1,10 +1,11 @@
-"""Posing a MaxCut, a QUBO, an Ising problem or a Model as another of the first three."""
+"""Posing a MaxCut, a QUBO, an Ising problem or a Model as another of these."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from hysysopt.core import checks
@@ -12,8 +13,12 @@ from hysysopt.core.problem import Problem
 from hysysopt.problems.constraints.base import constraints_of
 from hysysopt.problems.ising import Ising
 from hysysopt.problems.maxcut import MaxCut
+from hysysopt.problems.models.domains import Domains
+from hysysopt.problems.models.importing import Imported
 from hysysopt.problems.models.model import Model
+from hysysopt.problems.models.monomials import Monomials
 from hysysopt.problems.models.penalty_qubo import PenaltyQUBO
+from hysysopt.problems.models.statement import Statement
 from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms
@@ -32,15 +37,14 @@ class Conversion:
 
     Attributes
     ----------
-    problem : MaxCut, QUBO or Ising
-    source : MaxCut, QUBO, Ising or Model
+    problem, source : MaxCut, QUBO, Ising or Model
     sign : {1, -1}
         -1 where the two differ in sense: a cut is always maximised, and an energy minimised.
     offset : int or float
         0 unless ``problem`` is a MaxCut, which has no offset of its own.
     """
 
-    problem: QuadraticProblem
+    problem: Problem
     source: Problem
     sign: int = 1
     offset: float = 0
@@ -84,7 +88,8 @@ def convert(problem: Problem, kind: str) -> Conversion:
 
     A QUBO keeps the value of every solution. So does an Ising model, but negated if the source is
     maximised. A MaxCut also leaves out the offset, and gains a last node if there is a field.
-    Under constraints that node must be 0.
+    Under constraints that node must be 0. A Model, which LP, MPS and OPB can hold, is the QUBO over
+    bits.
 
     A `Model` becomes a problem without constraints, with more bits and with penalties that are
     large enough. If that is impossible, a ValueError says why.
@@ -92,7 +97,7 @@ def convert(problem: Problem, kind: str) -> Conversion:
     Parameters
     ----------
     problem : MaxCut, QUBO, Ising or Model
-    kind : {"maxcut", "qubo", "ising"}
+    kind : {"maxcut", "qubo", "ising", "model"}
 
     Examples
     --------
@@ -102,15 +107,15 @@ def convert(problem: Problem, kind: str) -> Conversion:
     ([1, 1], 8)
     """
     checks.one_of(*_KINDS).check("kind", kind.lower() if isinstance(kind, str) else kind)
-    if isinstance(problem, Model):
-        return _of_model(problem, kind)
-    if not isinstance(problem, QuadraticProblem):
+    if not isinstance(problem, QuadraticProblem | Model):
         raise TypeError(
             f"Only MaxCut, QUBO, Ising and Model can be converted; got {type(problem).__name__}."
         )
     target, build = _KINDS[kind.lower()]
     if isinstance(problem, target):
         return Conversion(problem, problem)
+    if isinstance(problem, Model):
+        return _of_model(problem, kind)
     graph = problem.couplings
     owners, n = graph.owners(), problem.n_variables
     edges = Terms(range(n + 1), owners, graph.neighbours, graph.weights)
@@ -128,7 +133,7 @@ def _of_model(model: Model, kind: str) -> Conversion:
     return _ModelConversion(*parts, first=first, second=second)
 
 
-# The three functions below get the source as a graph. Its value is ``at_zero`` plus the weights of
+# The four functions below get the source as a graph. Its value is ``at_zero`` plus the weights of
 # the edges whose ends differ, divided by ``source.cost_scale``. The last node is the ghost spin,
 # whose bit is always 0 and whose edges hold the field.
 
@@ -173,6 +178,19 @@ def _as_ising(source: QuadraticProblem, edges: Terms, at_zero: float) -> Convers
     return Conversion(ising, source, sign)
 
 
+def _as_model(source: QuadraticProblem, edges: Terms, at_zero: float) -> Conversion:
+    qubo = source if isinstance(source, QUBO) else _as_qubo(source, edges, at_zero).problem
+    assert isinstance(qubo, QUBO)
+    (labels, rows, columns, weights), n = qubo._terms(), source.n_variables
+    factors, description = np.column_stack([rows, columns]).ravel(), _description(source, 1, 0)
+    monomials = Monomials.linear(n).followed_by(np.full(len(rows), 2), factors)
+    objective = np.concatenate([[qubo._offset], np.zeros(n, np.int64), weights])
+    if table := description.pop("constraints"):
+        table = table._replace(matrix=table.matrix @ sp.eye_array(n, len(objective), k=1))
+    parts = Imported(Statement(labels, monomials, objective, table), Domains.of({}, labels))
+    return Conversion(Model(parts, sense=source.sense, **description), source)
+
+
 def _divided(weights: NDArray[np.number], divisor: int, offset: float = 0) -> NDArray[np.number]:
     """Divide by a power of two. Integers stay integers if they can, and are never rounded."""
     if weights.dtype.kind == "i":
@@ -203,4 +221,9 @@ def _description(source: QuadraticProblem, sign: int, offset: float) -> dict[str
     return {"name": source.name, "best_known": best_known, "constraints": constraints_of(source)}
 
 
-_KINDS = {"maxcut": (MaxCut, _as_maxcut), "qubo": (QUBO, _as_qubo), "ising": (Ising, _as_ising)}
+_KINDS = {
+    "maxcut": (MaxCut, _as_maxcut),
+    "qubo": (QUBO, _as_qubo),
+    "ising": (Ising, _as_ising),
+    "model": (Model, _as_model),
+}

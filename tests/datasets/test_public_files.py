@@ -87,3 +87,12 @@ def test_qoblibs_files(public_data):
     entries = [list(map(int, words)) for words in lines if len(words) == 3 and words[0] != "#"]
     total = sum(q * x[i - 1] * x[j - 1] * (1 + (i != j)) for i, j, q in entries)
     assert problem.evaluate(x) == 11_600_000_000 + total
+
+
+@pytest.mark.parametrize("name", ["p0548.mps", "QPLIB_0067.opb", "ms_04_100_003.lp"])
+def test_a_public_model_solves_to_its_listed_value(name, public_data):
+    with (public_data / "structured.csv").open() as index:
+        (row,) = (row for row in csv.DictReader(index) if row["path"].endswith(f"/{name}.gz"))
+    optimizer = HySySOptimizer(target=int(row["best_known"]), time_limit=120, random_state=0)
+    best = optimizer.fit(read(public_data / row["path"])).best_
+    assert (best.feasible, best.value) == (True, int(row["best_known"]))

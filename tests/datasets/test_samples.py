@@ -16,7 +16,7 @@ import pytest
 import scipy.sparse as sp
 from click.testing import CliRunner
 
-from hysysopt import QAP
+from hysysopt import QAP, Model
 from hysysopt.cli import main
 from hysysopt.datasets import read
 from hysysopt.datasets.formats import FORMATS
@@ -37,8 +37,13 @@ def test_the_commands_in_the_readme_write_the_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for _, command in LISTED:
         assert CliRunner().invoke(main, command.split()).exit_code == 0, command
-    kept = {path.name: path.read_bytes() for path in FOLDER.iterdir() if path.suffix != ".md"}
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == kept
+
+    def content(path):
+        """HiGHS lays out LP and MPS, and may do so differently in another release."""
+        return read(path) if path.suffix in (".lp", ".mps") else path.read_bytes()
+
+    kept = {path.name: content(path) for path in FOLDER.iterdir() if path.suffix != ".md"}
+    assert {path.name: content(path) for path in tmp_path.iterdir()} == kept
     assert {format for format, _ in LISTED} == {name for name in FORMATS if FORMATS[name].render}
 
 
@@ -142,7 +147,9 @@ def test_a_mutated_sample_gives_a_problem_or_a_clear_error(name):
             except ValueError as error:
                 errors.append(str(error))
                 continue
-        n = problem.n_variables
-        assert math.isfinite(problem.evaluate(range(n) if isinstance(problem, QAP) else [1] * n))
+        x = range(problem.n_variables) if isinstance(problem, QAP) else [1] * problem.n_variables
+        if isinstance(problem, Model):
+            x = [values[-1] for values in problem.domains.values()]
+        assert math.isfinite(problem.evaluate(x))
     assert 0 < len(errors) < n_runs
     assert [each for each in errors if not re.fullmatch(r"sample[.\w]*: .{10,700}", each)] == []

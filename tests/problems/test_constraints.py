@@ -162,15 +162,18 @@ def test_every_kind_says_what_is_broken(problem, expected):
     assert Solution._of(problem, [1, 1, 1], 1, 0).violations == expected
 
 
-@pytest.mark.parametrize("target", ["maxcut", "qubo", "ising"])
-def test_a_conversion_keeps_what_is_feasible(target):
-    source = kinds.random_problem("constrained", "integers", 6, seed=3)
+@pytest.mark.parametrize("target", ["maxcut", "qubo", "ising", "model"])
+@pytest.mark.parametrize("kind", ["constrained", "soft"])
+def test_a_conversion_keeps_values_and_what_is_feasible(kind, target):
+    source = kinds.random_problem(kind, "integers", 6, seed=3)
     conversion, every = convert(source, target), naive.all_solutions(6)
     posed = naive.all_solutions(conversion.problem.n_variables)
     back = {tuple(conversion.to_source(x)) for x in posed[conversion.problem.is_feasible(posed)]}
     assert back == {*map(tuple, every[source.is_feasible(every)])} != set()
     there = np.array([conversion.from_source(x) for x in every])
     assert (conversion.problem.is_feasible(there) == source.is_feasible(every)).all()
+    values = conversion.source_value(conversion.problem.evaluate(there))
+    assert values == pytest.approx(source.evaluate(every))
 
 
 # As the first release with constraints wrote it.
@@ -187,7 +190,7 @@ RENTED = QUBO(
 def test_the_native_format_keeps_constraints(saved, tmp_path):
     assert read(saved(VERSION_2)) == RENTED
     write(RENTED, tmp_path / "free.txt")
-    assert json.loads((tmp_path / "free.txt").read_text()) == json.loads(VERSION_2)
+    assert json.loads((tmp_path / "free.txt").read_text()) == json.loads(VERSION_2) | {"version": 3}
 
 
 @pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"json"}))

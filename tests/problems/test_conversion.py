@@ -10,7 +10,7 @@ from tests import naive
 from tests.kinds import QUADRATIC, WEIGHTS, random_case
 
 
-@pytest.mark.parametrize("kind", ["MaxCut", "QUBO", "Ising"])
+@pytest.mark.parametrize("kind", ["MaxCut", "QUBO", "Ising", "Model"])
 @pytest.mark.parametrize("source", QUADRATIC)
 @given(
     weights=st.sampled_from([*WEIGHTS]),

@@ -83,7 +83,9 @@ def _parse(suffix: str, content: bytes, request: Request) -> Model:
         raise ValueError("expected the entries of each column together, under a name of its own.")
     kinds = np.array([each.name for each in lp.integrality_] or ["kContinuous"] * len(labels))
     for j in np.flatnonzero(~np.isin(kinds, ["kContinuous", "kInteger"])):
-        raise ValueError(f"the variable {labels[j]!r} is semi-continuous, which is not supported.")
+        raise ValueError(
+            f"the variable {labels[j]!r:.200} is semi-continuous, which is not supported."
+        )
     is_maximised = lp.sense_.name == "kMaximize"
     is_maximised |= bool(_PULPS_MAXIMISE.match(text)) and "OBJSENSE" not in text
     variables = Variables(np.array(lp.col_lower_), np.array(lp.col_upper_), kinds == "kInteger")

@@ -76,6 +76,8 @@ def _parse(content: bytes, request: Request) -> Model:
         bounds.append((-np.inf if found[1] == "<=" else side, np.inf if found[1] == ">=" else side))
     if text[stops[-1] + 1 :].strip():
         raise terms.fault(stops[-1] + 1, "a ; at the end", "The file may be cut short.")
+    if len(stops) == 1:
+        raise ValueError("expected an objective or a constraint. The file may be cut short.")
     literals = terms.literals()
     n = int(literals.max(initial=-1)) // 2 + 1
     if header and (int(header[1]) < n or int(header[2]) != len(bounds)):
@@ -144,9 +146,8 @@ def _render(model: Model) -> str:
         terms = (f"{c:+}{words[k]}" if k else f"{c:+} x1 {c:+} ~x1" for k, c in pairs)
         return " ".join(terms) or "+0 x1"
 
-    used = np.flatnonzero(model._objective)
-    objective = [f"min: {terms_of(used, model._objective[used])};"] * bool(len(used))
-    rows = list(_constraints(model, terms_of))
+    used, rows = np.flatnonzero(model._objective), list(_constraints(model, terms_of))
+    objective = [f"min: {terms_of(used, model._objective[used])};"] * bool(len(used) or not rows)
     header = f"* #variable= {model.n_variables} #constraint= {len(rows)}"
     if len(degrees := model._monomials.degrees[1 + model.n_variables :]):
         header += f" #product= {len(degrees)} sizeproduct= {degrees.sum()}"

@@ -27,7 +27,7 @@ def whole_bounds(
     ends[1] = np.floor(ends[1])
     for j in np.flatnonzero(ends[0] > ends[1]).tolist():
         raise ValueError(
-            f"The integer {labels[j]!r} has no value from {lower[j]:g} to {upper[j]:g}."
+            f"The integer {labels[j]!r:.200} has no value from {lower[j]:g} to {upper[j]:g}."
         )
     if _is_missing(ends).any():
         entries, sides, is_linear = _inequalities(statement)
@@ -39,8 +39,8 @@ def whole_bounds(
     is_missing = _is_missing(ends) | (abs(ends) >= LARGEST_VALUE)
     for j, side in np.argwhere(is_missing.T):
         raise ValueError(
-            f"The integer {labels[j]!r} needs {('a lower', 'an upper')[side]} bound that leaves "
-            "it at most 2**30 values, and the constraints imply none. Give it one."
+            f"The integer {labels[j]!r:.200} needs {('a lower', 'an upper')[side]} bound that "
+            "leaves it at most 2**30 values, and the constraints imply none. Give it one."
         )
     return ends[0].astype(np.int64), ends[1].astype(np.int64)
 

@@ -67,9 +67,8 @@ def imported(statement: Statement, variables: Variables, sense: str) -> Imported
     statement, eliminated = statement.normalised(), None
     lower, upper, is_integer, is_spin = variables
     for j in np.flatnonzero(~(lower <= upper) | (lower == np.inf) | (upper == -np.inf)).tolist():
-        raise ValueError(
-            f"The variable {statement.labels[j]!r} has no value from {lower[j]:g} to {upper[j]:g}."
-        )
+        label, ends = statement.labels[j], f"{lower[j]:g} to {upper[j]:g}"
+        raise ValueError(f"The variable {label!r:.200} has no value from {ends}.")
     if not is_integer.all():
         statement, eliminated = _without_continuous(statement, variables)
     least, most = whole_bounds(statement, lower[is_integer], upper[is_integer], sense)
@@ -89,9 +88,9 @@ def _without_continuous(statement: Statement, variables: Variables) -> tuple[Sta
     is_slack, rows = ~is_integer & (lower < upper), None
     for j in np.flatnonzero(is_slack & (_n_uses(statement) > 1)).tolist():
         raise ValueError(
-            f"The variable {labels[j]!r} is continuous. hysysopt takes such a variable only if it "
-            "is fixed, or is the slack of one constraint and costs nothing. Make it an integer, "
-            "or use a MIP solver such as HiGHS or SCIP."
+            f"The variable {labels[j]!r:.200} is continuous. hysysopt takes such a variable only "
+            "if it is fixed, or is the slack of one constraint and costs nothing. Make it an "
+            "integer, or use a MIP solver such as HiGHS or SCIP."
         )
     if table := statement.table:
         slack = table.matrix[:, 1 + np.flatnonzero(is_slack)]

@@ -16,7 +16,7 @@ from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.moves import pack, unpack
 from hysysopt.forms.programs.program import VIOLATION_UNIT
 from hysysopt.forms.replicas import Replicas
-from tests import programs
+from tests import models, programs
 
 N_COLUMNS = 8
 ENGINES = {
@@ -85,6 +85,26 @@ def test_ranks_fields_and_levels_equal_recomputation(opened, name, shape, n):
         is_violated = (levels < 0) | (levels > layout.rows.widths)
         assert progress["n_violated"] == is_violated[len(layout.rows.soft_weights) :].sum()
         assert not is_violated[n_rows:].any()
+
+
+@pytest.mark.parametrize("name", ["annealing", "weighting"])
+@pytest.mark.parametrize("domains", models.DOMAINS)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_cached_cost_of_a_polynomial_equals_its_evaluation(opened, name, domains, seed):
+    """Products of up to four variables are cached in the fields, and the others are in a row."""
+    case = models.random_case(domains, "whole", 40, seed, sense="min")
+    problem = programs.problem_of(case.model._searched._program())
+    engine, starts, strides = started(name, problem, opened), *case.model._domains[:2]
+    assert len(problem.layout.terms.entries) > 0
+    for n_steps in 1, 9, 60:
+        advance(engine, n_steps)
+        state = first_row(opened, engine._replicas)
+        ranked = [(state.x[:40], state.progress[0]["violation"], state.progress[0]["cost"])]
+        ranked += zip(results(engine, problem), *engine.ranks().T, strict=True)
+        for x, violation, cost in ranked:
+            values = dict(zip(case.domains, (starts + strides * x).tolist(), strict=True))
+            assert problem.program.value_of(cost) == case.value(values)
+            assert (violation == 0) == case.is_feasible(values)
 
 
 @pytest.mark.parametrize("shape", sorted(set(programs.SHAPES) - {"products"}))

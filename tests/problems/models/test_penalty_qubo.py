@@ -8,8 +8,8 @@ from hysysopt.datasets import convert
 from tests import models, naive
 
 
-def any_case(*numbers, n=st.integers(1, 4), **shape):
-    arguments = st.sampled_from(list(models.DOMAINS)), st.sampled_from(numbers), n
+def any_case(*numbers, **shape):
+    arguments = st.sampled_from(list(models.DOMAINS)), st.sampled_from(numbers), st.integers(1, 4)
     shape = {key: st.just(value) for key, value in shape.items()}
     return st.builds(models.random_case, *arguments, st.integers(0, 10_000), **shape)
 
