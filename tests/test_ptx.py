@@ -123,7 +123,7 @@ def compiled(imagined_gpu):
             HySySOptimizer(presolve=False, max_evaluations=200_000, device="cuda").fit(
                 [*walked, relevance, coloured]
             )
-        resampled = HySySOptimizer(cell="anneal", presolve=False, max_evaluations=10**6)
+        resampled = HySySOptimizer(cell="anneal", presolve=False, max_evaluations=10**8)
         resampled.set_params(device="cuda").fit(coloured)
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)
         RandomSearchOptimizer(max_evaluations=100, device="cuda").fit(walked[-1])

@@ -136,12 +136,20 @@ def _summary(problem: "Problem", result: "Result") -> str:
         "device": result.device,
         "stopped": f"{result.stop_reason}, after {result.n_evaluations:,} evaluations",
     }
-    return aligned(solution_lines(problem, result.best.x) | _bound_line(result) | found | search)
+    bound = _bound_line(problem, result)
+    return aligned(solution_lines(problem, result.best.x) | bound | found | search)
 
 
-def _bound_line(result: "Result") -> dict[str, str]:
-    """Return the proved bound and the gap to it, unless it is too loose to say anything."""
+def _bound_line(problem: "Problem", result: "Result") -> dict[str, str]:
+    """Return the proved bound and the gap to it, unless it is too loose to say anything.
+
+    That of a graph always is, since it takes every edge to be at its best.
+    """
+    from hysysopt.problems.quadratic import QuadraticProblem
+
     best, bound = result.best, result.bound
-    if bound is None or not best.feasible or not (gap := abs(best.value - bound)) < abs(best.value):
+    is_graph = isinstance(searched := problem._searched, QuadraticProblem)
+    if bound is None or not best.feasible or (is_graph and not searched._has_program_form):
         return {}
-    return {"bound": f"{shown(bound)}, a gap of {gap / abs(best.value):.2%}"} if gap else {}
+    gap, size = abs(best.value - bound), abs(best.value)
+    return {"bound": f"{shown(bound)}, a gap of {gap / size:.2%}"} if 0 < gap < size else {}

@@ -15,12 +15,13 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.limits import Limits
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Candidate, Remaining, Search, SearchState, Step
-from hysysopt.core.solution_pool import rank
+from hysysopt.core.solution_pool import measured, rank
 from hysysopt.device.clock import Clock
 from hysysopt.device.cpu import Device
 from hysysopt.problems.bits import BitProblem
@@ -94,6 +95,7 @@ class Portfolio(Search):
         self._start: Callable[[Search], None] = lambda search: None
         self._turn: _Turn | None = None
         self._found: list[Candidate] = []
+        self._restored, self._restored_rank = SearchState(np.empty((0, 0), np.uint8)), _NO_RANK
         self._run_best: Solution | None = None
         self._n_evaluations = self._n_without_gain = 0
         whole = Remaining(limits.budget, limits.time_limit)
@@ -115,10 +117,16 @@ class Portfolio(Search):
 
     @property
     def search_state(self) -> SearchState:
-        state = (self._leader().search or self._first).search_state
+        leader = self._leader()
+        # An arm with an objective of its own may have made the restored population worse.
+        is_behind = leader.best() > self._restored_rank
+        state = self._restored if is_behind else (leader.search or self._first).search_state
         return state._replace(longest_anneal=self._first.search_state.longest_anneal)
 
     def restore(self, search_state: SearchState) -> None:
+        problem, self._restored = self._problem, search_state
+        members = measured(problem, search_state.population, "checkpoint")
+        self._restored_rank = min((rank(each, problem.sense) for each in members), default=_NO_RANK)
         self._first.restore(search_state)
         self._start = lambda search: search.restore(SearchState(search_state.population))
 

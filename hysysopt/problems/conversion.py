@@ -51,7 +51,7 @@ class Conversion:
 
     def to_source(self, x: ArrayLike) -> NDArray[np.int64]:
         """Return the source's solution for one of ``problem``, or a stack for a stack."""
-        stack, n = self.problem.as_stack(x), self.source.n_variables
+        stack, n = self.problem.as_stack(x).astype(np.int64), self.source.n_variables
         if self.problem.n_variables > n:
             stack = stack[:, :n] ^ stack[:, n:]
         return stack if np.ndim(x) == 2 else stack[0]

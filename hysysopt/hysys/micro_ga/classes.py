@@ -120,7 +120,7 @@ class ClassCycle:
 
     def _random_values(self) -> _Values:
         n, k = self._table.shape
-        return self._population.rng.integers(k, size=n)
+        return self._population.rng.integers(k, size=(n,))
 
     def _values_of(self, bits: Bits) -> _Values:
         return unpack(bits, self._table.size)[self._table].argmax(axis=1)

@@ -26,7 +26,7 @@ def test_an_anneal_that_gains_nothing_is_repeated_three_times():
     lengths, seen = policy(), []
     for least_cost in 5, 4, 4, 9, 4, 4, 3, 3:
         seen.append(lengths._next_length(10**6, longest=0))
-        lengths.record(least_cost)
+        lengths.record([0, least_cost])
     assert seen == [20, 40, 80, 80, 80, 80, 160, 320]
 
 
