@@ -88,9 +88,16 @@ class Monomials(NamedTuple):
         for degree in np.flatnonzero(np.bincount(degrees)[2:]) + 2:
             own = np.flatnonzero(degrees == degree)
             block = factors[starts[own] + np.arange(degree)[:, None]]
-            order = np.lexsort(block[::-1])
+            order = _lexical_order(block, n)
             is_new = np.diff(block[:, order], prepend=-1).any(axis=0)
             columns[own[order]] = len(distinct.degrees) - 1 + is_new.cumsum()
             new = block[:, order[is_new]].T
             distinct = distinct.followed_by(np.full(len(new), degree), new.ravel())
         return distinct, columns
+
+
+def _lexical_order(block: Integers, n: int) -> NDArray[np.intp]:
+    """Return the order of columns of numbers below n. Sorting one key is much the fastest."""
+    if n ** len(block) >= 2**63:
+        return np.lexsort(block[::-1])
+    return (n ** np.arange(len(block))[::-1] @ block).argsort()
