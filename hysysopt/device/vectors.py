@@ -96,6 +96,16 @@ def scaled(_: Any, vector: Any, factor: Any) -> Lowering:
 
 
 @intrinsic
+def plus(_: Any, vector: Any, other: Any) -> Lowering:
+    """Return ``vector + other``, for floats."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        return builder.fadd(*values)
+
+    return vector(vector, vector), emit
+
+
+@intrinsic
 def add_where(_: Any, vector: Any, mask: Any, addend: Any) -> Lowering:
     """Return a vector of floats with ``addend`` added in each lane whose bit of ``mask`` is 1."""
 

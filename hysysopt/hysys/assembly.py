@@ -10,6 +10,7 @@ from hysysopt.engines.couplings.engine import CouplingsEngine
 from hysysopt.engines.couplings.tabu import TabuEngine
 from hysysopt.engines.engine import Engine
 from hysysopt.engines.integer.annealing import AnnealingEngine
+from hysysopt.engines.integer.parity_annealing import ParityEngine
 from hysysopt.engines.integer.tabu import ValueTabuEngine
 from hysysopt.engines.integer.weighting import WeightingEngine
 from hysysopt.engines.moves.engine import MovesEngine
@@ -111,7 +112,10 @@ def _mesh(
     engine: Engine
     policy: Policy
     wanted = n_replicas_for(budget, n)
-    if form.program:
+    if form.program and settings.cell == "parities":
+        engine = ParityEngine(form.program, temperatures, settings.n_temperatures, wanted, device)
+        policy = CouplingsPolicy(engine, moves, settings, device)
+    elif form.program:
         if settings.cell == "weighting":
             engine = WeightingEngine(form.program, wanted, device)
         elif settings.cell == "tabu":

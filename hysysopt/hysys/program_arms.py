@@ -11,6 +11,7 @@ from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.search import Search
 from hysysopt.device.cpu import Device
 from hysysopt.engines.integer.annealing import suits_a_warp, sweep_seconds
+from hysysopt.engines.integer.parity_annealing import suits_parities
 from hysysopt.engines.integer.tabu import suits_tabu
 from hysysopt.exact.highs import can_start_workers
 from hysysopt.hysys.arms import Arms
@@ -75,14 +76,14 @@ class ProgramArms:
         weighs = is_auto and rows.n_penalised > len(rows.soft_weights) + 1
         others = ["weighting"] * weighs + ["tabu"] * (is_auto and suits_tabu(problem.layout))
 
-        def engines_on(device: Device, annealing_share: float) -> list[Arm]:
-            def build(cell: str, budget: int) -> Search:
-                limits = replace(self.limits, max_evaluations=budget)
-                return assemble(problem, replace(settings, cell=cell), limits, device, self.rng)
+        def build(device: Device, cell: str, budget: int) -> Search:
+            limits = replace(self.limits, max_evaluations=budget)
+            return assemble(problem, replace(settings, cell=cell), limits, device, self.rng)
 
+        def engines_on(device: Device, annealing_share: float) -> list[Arm]:
             shares = {"anneal": annealing_share} | dict.fromkeys(others, LEAST_SHARE)
             return [
-                Arm(partial(build, cell), is_on_host=device is self.host, least_share=share)
+                Arm(partial(build, device, cell), is_on_host=device is self.host, least_share=share)
                 for cell, share in shares.items()
             ]
 
@@ -90,6 +91,9 @@ class ProgramArms:
             couplings = self._couplings_arm(problem, penalised, settings)
             return [couplings, *engines_on(self.host, LEAST_SHARE)]
         arms = engines_on(self.host, _LEAST_ANNEALING_SHARE)
+        if is_auto and suits_parities(problem.layout, self.limits.time_limit):
+            parities = Arm(partial(build, self.host, "parities"), is_on_host=True)
+            arms = [parities, *engines_on(self.host, LEAST_SHARE)]
         if (
             is_auto
             and len(rows.soft_weights) == len(rows.lb) > 1

@@ -41,7 +41,7 @@ class Settings:
     @property
     def has_engine(self) -> bool:
         """Whether the mesh schedules an engine, and is not the paper's or a random search."""
-        return self.cell in ("auto", "anneal", "tabu", "weighting")
+        return self.cell in ("auto", "anneal", "tabu", "weighting", "parities")
 
     @property
     def mesh_feeds_micro_ga(self) -> bool:

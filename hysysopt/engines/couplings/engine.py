@@ -5,6 +5,7 @@ from numpy import uint32
 from numpy.typing import NDArray
 
 from hysysopt.device.cpu import Device
+from hysysopt.engines.couplings.base import Sweeper
 from hysysopt.engines.couplings.choice import sweeper_for
 from hysysopt.engines.couplings.packed_replicas import PackedReplicas
 from hysysopt.engines.engine import Scoring, Work
@@ -17,21 +18,18 @@ from hysysopt.forms.ranks import Ranks
 from hysysopt.forms.replicas import Replicas
 
 
-class CouplingsEngine:
-    """The `Engine` of the Couplings form. A step is a Metropolis sweep over all nodes.
+class PackedEngine:
+    """The base of an `Engine` over a `Sweeper`. A step is a Metropolis sweep over all bits.
 
     The kernels do not track costs, so a replica's result is its state when it was last scored.
     """
 
     resamples = True
+    temperatures: Temperatures | None
 
-    def __init__(
-        self, graph: Couplings, columns: NDArray[np.float64], wanted: int, device: Device
-    ) -> None:
+    def __init__(self, sweeper: Sweeper, n: int, wanted: int, device: Device) -> None:
         """Allocate ``wanted`` replicas, but no more than keep the device busy and fit in memory."""
-        n = graph.n_variables
-        self.temperatures: Temperatures | None = Temperatures(columns[0], columns[-1])
-        self._sweeper = sweeper = sweeper_for(graph, columns, device)
+        self._sweeper = sweeper
         # A pack holds one bit of each of its replicas for each node, and for the ghost spin.
         pack_bytes = max(sweeper.width, 32) // 8 * (n + 1)
         n_packs = min(sweeper.n_packs, max(device.spare_memory() // pack_bytes, 1))
@@ -69,3 +67,13 @@ class CouplingsEngine:
 
     def read(self, replicas: NDArray[np.intp]) -> Bits:
         return self._packed.read(replicas)
+
+
+class CouplingsEngine(PackedEngine):
+    """The `Engine` of the Couplings form."""
+
+    def __init__(
+        self, graph: Couplings, columns: NDArray[np.float64], wanted: int, device: Device
+    ) -> None:
+        super().__init__(sweeper_for(graph, columns, device), graph.n_variables, wanted, device)
+        self.temperatures = Temperatures(columns[0], columns[-1])

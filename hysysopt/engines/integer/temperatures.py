@@ -17,6 +17,9 @@ _HOT, _COLD, _WIDEST = 0.5, 0.1, 1e4
 _HOT_MOVES, _COLD_MOVES, _BELOW_GAINS = 0.35, 0.3, 3.0
 # An end moves outward by at most this factor after each anneal. The ends stay this factor apart.
 _LARGEST_CHANGE, _NARROWEST = 2.0, 3.0
+# Terms in three or more variables freeze within a narrow band of temperatures, as in the p-spin
+# glass. These shares of the trials go uphill at its ends, which are at least this factor apart.
+_GLASS_HOT_RATE, _GLASS_COLD_RATE, _NARROWEST_GLASS = 0.08, 0.004, 1.5
 
 
 def guessed_temperatures(layout: Layout) -> Temperatures:
@@ -65,3 +68,17 @@ def measured_temperatures(
     fruitless = math.sqrt(cold) * math.sqrt(last_gain / _BELOW_GAINS) if last_gain else cold
     cold = max(frozen[0] if frozen.size else 0.0, fruitless, cold / _LARGEST_CHANGE)
     return Temperatures(float(hot), float(min(cold, hot / _NARROWEST)))
+
+
+def band_of_a_glass(
+    columns: NDArray[np.float64], rates: NDArray[np.float64], hottest: float
+) -> Temperatures:
+    """Return the ends of the next anneal, given the share of uphill flips at each of the last."""
+    rates = np.maximum(np.sort(rates)[::-1], 1e-9)
+    too_hot, frozen = columns[rates >= _GLASS_HOT_RATE], columns[rates <= _GLASS_COLD_RATE]
+    # Beyond the last range, a rate is taken to grow as the square of the temperature.
+    shortfalls = np.sqrt([_GLASS_HOT_RATE / rates[0], rates[-1] / _GLASS_COLD_RATE])
+    warmer, colder = np.minimum(shortfalls, _LARGEST_CHANGE)
+    hot = too_hot[-1] if too_hot.size else min(warmer * columns[0], hottest)
+    cold = frozen[0] if frozen.size else columns[-1] / colder
+    return Temperatures(float(hot), float(min(cold, hot / _NARROWEST_GLASS)))
