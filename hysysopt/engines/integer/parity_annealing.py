@@ -49,7 +49,7 @@ class _Tables(NamedTuple):
     """Their weights are float32, and at most 1 in magnitude."""
     thresholds: Thresholds
     uphill: NDArray[np.int64]
-    """(n_packs, n_columns + 1, 2), written: the sweeps at each temperature, and the uphill flips."""
+    """(n_packs, n_columns + 1, 2), written: the sweeps and uphill flips at each temperature."""
 
 
 class ParityEngine(PackedEngine):
@@ -108,7 +108,7 @@ class ParityEngine(PackedEngine):
 def _anneal(
     words: NDArray[uint32], tables: _Tables, segment: Segment, pack: int, first: int, last: int
 ) -> None:
-    """Run sweeps ``first`` to ``last - 1`` of a segment on the words (n_variables + 1,) of a pack."""
+    """Run sweeps ``first`` to ``last - 1`` of a segment on a pack's words, (n_variables + 1,)."""
     (indptr, weights, others), thresholds, uphill = tables
     for number in range(first, last):
         sweep, n_uphill = sweep_of(segment, pack, number), 0

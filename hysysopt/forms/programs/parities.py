@@ -32,7 +32,8 @@ class Products(NamedTuple):
         indptr, entries, factors = layout.terms
         owners = np.arange(n + 1).repeat(np.diff(indptr))
         # The layout lists a term at each of its variables, and the others in rising order.
-        entries, owners = (each[owners < entries["a"]] for each in (entries, owners))
+        is_first = owners < entries["a"]
+        entries, owners = entries[is_first], owners[is_first]
         terms = np.column_stack([owners, *(entries[name] for name in "abc")])
         plain = np.full((n + pairs.nnz, 4), n)
         plain[:, 0], plain[n:, 1] = np.append(np.arange(n), pairs.row), pairs.col

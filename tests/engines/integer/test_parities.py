@@ -59,7 +59,9 @@ def test_the_parities_give_the_change_of_each_flip(seed):
     bits = np.append(np.random.default_rng(seed).integers(2, size=6), 0)
     for j, (first, end) in enumerate(itertools.pairwise(indptr)):
         is_odd = (bits[j] + bits[others[first:end]].sum(axis=1)) % 2
-        before, after = (value_of(terms, domains, x[:6]) for x in (bits, bits ^ (np.arange(7) == j)))
+        before, after = (
+            value_of(terms, domains, x[:6]) for x in (bits, bits ^ (np.arange(7) == j))
+        )
         assert weights[first:end] @ (1 - 2 * is_odd) * problem.program.unit == after - before
 
 
