@@ -112,10 +112,8 @@ def compiled(imagined_gpu):
         others = [kind for kind in kinds.ON_BOTH_DEVICES if kind not in kinds.QUADRATIC]
         walked = [kinds.random_problem(kind, "integers", 30, seed=0) for kind in others]
         walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
-        walked += [
-            models.random_case("mixed", "whole", 12, seed=0).model,
-            BinaryProblem(raises, 30),
-        ]
+        model = models.random_case("mixed", "whole", 12, seed=0).model
+        walked += [model, BinaryProblem(raises, 30)]
         relevance = kinds.random_problem("relevance", "reals", 30, seed=0)
         groups = [OneHot(range(k, k + 3)) for k in range(0, 30, 3)]
         coloured = QUBO(np.eye(30, k=3, dtype=int), constraints=groups)
@@ -123,6 +121,7 @@ def compiled(imagined_gpu):
             HySySOptimizer(presolve=False, max_evaluations=200_000, device="cuda").fit(
                 [*walked, relevance, coloured]
             )
+            NeighborhoodSearch(device="cuda", callback=bool).fit(model)
         resampled = HySySOptimizer(cell="anneal", presolve=False, max_evaluations=10**8)
         resampled.set_params(device="cuda").fit(coloured)
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)

@@ -78,9 +78,10 @@ def add_atomically(_: Any, span: Any, index: Any, amount: Any) -> Lowering:
 
 @intrinsic
 def spans_of(_: Any, value: Any, row: Any) -> Lowering:
-    """Return nested tuples with a span in place of each array, which must be C-contiguous.
+    """Return nested tuples with a span in place of each array.
 
-    Of an array with two or more dimensions, the span is ``array[row].ravel()``.
+    An array with two or more dimensions must be C-contiguous, and its span is
+    ``array[row].ravel()``. A strided vector, such as one of a GPU's private rows, stays an array.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -93,10 +94,10 @@ def _with_spans(kind: Any) -> Any:
     if isinstance(kind, types.BaseTuple):
         members = [_with_spans(each) for each in kind]
         return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
-    if isinstance(kind, types.Array):
-        assert kind.layout == "C"
-        return Span(kind.dtype)
-    return kind
+    if not isinstance(kind, types.Array):
+        return kind
+    assert kind.layout == "C" or kind.ndim == 1
+    return Span(kind.dtype) if kind.layout == "C" else kind
 
 
 def _emit_spans(context: Any, builder: Any, kind: Any, value: Any, row: Any) -> Any:
@@ -104,7 +105,7 @@ def _emit_spans(context: Any, builder: Any, kind: Any, value: Any, row: Any) -> 
         members = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
         spans = [_emit_spans(context, builder, *member, row) for member in members]
         return context.make_tuple(builder, _with_spans(kind), spans)
-    if not isinstance(kind, types.Array):
+    if not isinstance(_with_spans(kind), Span):
         return value
     array = context.make_array(kind)(context, builder, value)
     data, (size, *others) = array.data, cgutils.unpack_tuple(builder, array.shape)
