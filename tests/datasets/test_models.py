@@ -75,8 +75,23 @@ def test_an_mps_file(saved):
     assert values_of(read(saved(MPS, "a.mps"))) == {(x, y): x + 2 * y + 3 for x, y in pairs}
 
 
-def test_the_sense_that_pulp_writes_as_a_comment(saved):
-    assert read(saved(f"*SENSE:Maximize\n{MPS}", "a.mps")).sense == "max"
+@pytest.mark.parametrize(
+    ("profit", "most", "sense", "best"),
+    [
+        ("5.000000000000e+00", "3.000000000000e+00", "max", 15),
+        ("5.000000000000e-01", "3.000000000000e+00", "max", 1.5),
+        ("-5.000000000000e0", "3.000000000000e0", "min", -15),
+        ("-5.000000000000e-1", "3.000000000000e0", "min", -1.5),
+    ],
+    ids=["PuLP 3", "PuLP 3, a fraction", "PuLP 4", "PuLP 4, a fraction"],
+)
+def test_a_profit_that_pulp_maximises(saved, profit, most, sense, best):
+    text = (
+        "*SENSE:Maximize\nNAME p\nROWS\n N OBJ\nCOLUMNS\n MARK 'MARKER' 'INTORG'\n"
+        f" x OBJ {profit}\n MARK 'MARKER' 'INTEND'\nRHS\nBOUNDS\n UP BND x {most}\nENDATA\n"
+    )
+    model = read(saved(text, "a.mps"))
+    assert (model.sense, values_of(model)[3,]) == (sense, best)
 
 
 def test_thirds_of_twelve_digits_add_up_to_one(saved):

@@ -31,8 +31,10 @@ _OPTIONS = {"log_to_console": False, "small_matrix_value": 1e-12} | dict.fromkey
 )
 # HiGHS takes the heading of these sections for a row.
 _MISREAD_SECTION = re.compile(r"(?m)^(LAZYCONS|USERCUTS|GENCONS|PWLOBJ|SCENARIOS)\s*$")
-# PuLP states the sense of an MPS file only in this comment.
+# PuLP 3 states the sense of an MPS file only in this comment. PuLP 4 writes the comment too, but
+# negates the objective, which is then to be minimised. Only PuLP 4 writes exponents like e0 or e-1.
 _PULPS_MAXIMISE = re.compile(r"\A\*SENSE:Maximize\s")
+_NUMBER_OF_PULP_4 = re.compile(r"\s-?\d\.\d{12}e(\d+|-\d)\s")
 _LP_KEYWORD = re.compile(
     r"(?i)m(in|ax)(imi[sz]e|imum)?|s\.?t\.?|subject|such|bounds?|bin(ary|aries)?|gen(erals?)?|"
     r"integers?|semis?|sos|end|free|inf(inity)?|nan|obj"
@@ -87,7 +89,8 @@ def _parse(suffix: str, content: bytes, request: Request) -> Model:
             f"the variable {labels[j]!r:.200} is semi-continuous, which is not supported."
         )
     is_maximised = lp.sense_.name == "kMaximize"
-    is_maximised |= bool(_PULPS_MAXIMISE.match(text)) and "OBJSENSE" not in text
+    if _PULPS_MAXIMISE.match(text) and "OBJSENSE" not in text:
+        is_maximised = not _NUMBER_OF_PULP_4.search(text)
     variables = Variables(np.array(lp.col_lower_), np.array(lp.col_upper_), kinds == "kInteger")
     statement, sense = _statement(lp, both.hessian_, labels, names), ("min", "max")[is_maximised]
     return Model(imported(statement, variables, sense), sense=sense, name=request.name)

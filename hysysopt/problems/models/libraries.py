@@ -84,10 +84,13 @@ def of_pulp(problem: Any) -> tuple[Imported, str]:
     """Return a problem of PuLP, and its sense."""
     if not is_instance(problem, "pulp", "LpProblem"):
         raise TypeError(f"from_pulp needs an LpProblem; got {type(problem).__name__}.")
-    if problem.sos1 or problem.sos2:
+    # PuLP 4 needs Python 3.12, so PuLP 3 is still in use, and the two differ here.
+    is_pulp_4 = hasattr(problem, "has_sos")
+    if problem.has_sos() if is_pulp_4 else problem.sos1 or problem.sos2:
         raise ValueError("The problem has special ordered sets (SOS), which hysysopt cannot take.")
     variables: dict[Hashable, _Variable] = {}
-    for each in problem.variables():
+    # Like PuLP's own solvers, we leave out the variables that nothing uses.
+    for each in problem.exported_variables() if is_pulp_4 else problem.variables():
         if each.name in variables:
             raise ValueError(f"Two variables of the problem are called {each.name!r}.")
         lower = -np.inf if each.lowBound is None else each.lowBound

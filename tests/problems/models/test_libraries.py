@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from hysysopt import HySySOptimizer, Model
+from hysysopt.datasets import read
 
 
 def every_solution(model):
@@ -85,12 +86,21 @@ def plan():
 
 
 def test_a_problem_of_pulp_keeps_its_sense_constant_and_names():
-    model = Model.from_pulp(plan()[0])
+    problem, *_ = plan()
+    problem.add_variable("unused", cat="Integer")
+    model = Model.from_pulp(problem)
     assert (model.name, model.sense) == ("plan", "max")
     assert model.domains == {"chairs": range(12), "tables": range(5)}
     assert [each.name for each in model._broken(np.array([2, 4]))] == ["wood", "sets"]
     best = HySySOptimizer().fit(model).best_
     assert (best.value, best.decoded) == (345, {"chairs": 9, "tables": 1})
+
+
+@pytest.mark.parametrize("suffix", ["lp", "mps"])
+def test_the_files_that_pulp_writes_have_its_optimum(suffix, tmp_path):
+    path = tmp_path / f"plan.{suffix}"
+    getattr(plan()[0], f"write{suffix.upper()}")(str(path))
+    assert HySySOptimizer().fit(read(path)).best_.decoded == {"chairs": 9, "tables": 1}
 
 
 def test_fixed_and_slack_variables_are_eliminated_and_can_be_completed():
@@ -107,12 +117,19 @@ def test_fixed_and_slack_variables_are_eliminated_and_can_be_completed():
     assert completed == best.decoded | {"rent": 2.5, "rest": 0.75}
 
 
+def add_ordered_set(problem, x, y):
+    if pulp.__version__.startswith("3."):
+        problem.sos1["set"] = {x: 1, y: 2}
+    else:
+        problem.add_sos_group(pulp._rustcore.SosKind.Sos1, "set", {x: 1, y: 2})
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda p, x, y: p.setObjective(x + y), "'y' is continuous.*MIP solver"),
-        (lambda p, x, y: p.extend([x + y <= 3, x - y <= 3]), "'y' is continuous"),
-        (lambda p, x, y: p.sos1.update({1: {x: 1}}), r"special ordered sets \(SOS\)"),
+        (lambda p, x, y: [p.add(row) for row in (x + y <= 3, x - y <= 3)], "'y' is continuous"),
+        (add_ordered_set, r"special ordered sets \(SOS\)"),
         (
             lambda p, x, y: p.setObjective(p.add_variable("z", 0, cat="Integer")),
             "'z' needs an upper bound",
