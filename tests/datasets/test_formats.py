@@ -127,7 +127,7 @@ def test_weights_are_read_exactly(saved):
         ("a.wcnf", 'c "ncls": 2,\nh 1 2 0\n', "expected 2 clauses, not 1"),
         ("a.csv", PISINGER[:-12], "line 16: expected an item"),
         ("a.gml", "graph [ directed 1 node [ id 0 ] ]", "undirected"),
-        ("a.json", '{"format": "hysysopt-problem", "version": 3}', "A newer hysysopt"),
+        ("a.json", '{"format": "hysysopt-problem", "version": 4}', "A newer hysysopt"),
         ("a.json", '{"format": "hysysopt-solution", "version": 1}', "of the format"),
         ("a.json", "[" * 100_000, "nested"),
     ],
@@ -194,7 +194,7 @@ def test_index_picks_one_of_several(saved):
         ({"kind": "qubo", "format": "rudy"}, "states a MaxCut.*convert --as"),
         ({"kind": "graph"}, "kind must be 'maxcut' or"),
         ({"capacity": []}, "capacity must be a finite number, or a list"),
-        ({"format": "lp"}, "format must be one of rudy, dimacs"),
+        ({"format": "nl"}, "format must be one of rudy, dimacs"),
     ],
 )
 def test_an_option_that_does_not_fit_is_refused(options, message, saved):
