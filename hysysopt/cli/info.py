@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hysysopt.cli.instances import Source, reads_instance
-from hysysopt.cli.printing import UNNAMED, aligned, columns_line, shown
+from hysysopt.cli.printing import UNNAMED, aligned, columns_line, eliminated_line, shown
 
 if TYPE_CHECKING:
     import numpy as np
@@ -74,17 +74,14 @@ def _of_model(model: "Model") -> dict[str, str]:
     n_bits, n_spins, is_term[0] = domains.is_bit.sum(), domains.is_spin.sum(), False
     counts = {"bits": n_bits, "spins": n_spins, "integers": model.n_variables - n_bits - n_spins}
     degree = model._monomials.degrees[is_term].max(initial=0)
-    lines = {
+    return {
         "domains": ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count),
         "terms": f"{is_term.sum():,}, of degree up to {degree}",
         "weights": _span(model._objective[is_term]),
         **_constraints_line(model),
         "offset": shown(model._objective[0].item()),
+        **eliminated_line(model),
     }
-    if model._eliminated:
-        n_eliminated = len(model._eliminated.labels) - model.n_variables
-        lines["eliminated"] = f"{n_eliminated:,} continuous, as fixed or as slack"
-    return lines
 
 
 def _constraints_line(problem: "HasConstraints") -> dict[str, str]:

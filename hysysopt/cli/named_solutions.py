@@ -3,7 +3,10 @@
 import math
 import re
 from collections.abc import Hashable, Sequence
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from hysysopt.core.result import Solution
 from hysysopt.datasets.formats.base import expected
@@ -28,7 +31,10 @@ def to_text(model: Model, solution: Solution) -> str:
 
 
 def from_text(text: str, model: Model) -> dict[str, Any]:
-    """Return a dict with "x", and with "value" if one is stated. A variable left out is 0."""
+    """Return a dict with "x", and with "value" if one is stated. A variable left out is 0.
+
+    If the text gives values to continuous variables, "broken" lists what those values break.
+    """
     text, names = "\n".join(text.splitlines()), _names(model)
     first, end = found.span(1) if (found := _HIGHS_COLUMNS.search(text)) else (0, len(text))
     values, unseen = dict.fromkeys(names, 0.0), {*names}
@@ -39,13 +45,16 @@ def from_text(text: str, model: Model) -> dict[str, Any]:
                 raise expected(k, "a variable of the instance, once, and its value", line)
             unseen.remove(name)
             values[name] = round(value) if abs(value - round(value)) <= _TOLERANCE else value
-    kept = model._eliminated.variables.is_integer if model._eliminated else [True] * len(names)
-    x = [values[name] for name, is_kept in zip(names, kept, strict=True) if is_kept]
+    eliminated = model._eliminated
+    kept = eliminated.variables.is_integer if eliminated else np.ones(len(names), bool)
+    record: dict[str, Any] = {"x": [*compress(values.values(), kept)]}
+    if eliminated and not unseen.issuperset(compress(names, ~kept)):
+        record["broken"] = eliminated.broken(np.array([*values.values()], float), _TOLERANCE)
     if not (found := _VALUE.search(text)) or (stated := number(found[1])) is None:
-        return {"x": x}
-    value = model.evaluate(x)
+        return record
+    value = model.evaluate(record["x"])
     is_close = math.isclose(stated, value, rel_tol=1e-9, abs_tol=_TOLERANCE)
-    return {"x": x, "value": value if is_close and isinstance(stated, float) else stated}
+    return record | {"value": value if is_close and isinstance(stated, float) else stated}
 
 
 def _names(model: Model) -> Sequence[Hashable]:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from hysysopt import Model
     from hysysopt.core.problem import Problem
 
 UNNAMED = "unnamed"
@@ -38,6 +39,13 @@ def columns_line(problem: "Problem") -> dict[str, str]:
     return {"columns": problem._columns_used} if problem._columns_used else {}
 
 
+def eliminated_line(model: "Model") -> dict[str, str]:
+    """Return the names of the continuous variables, since a misspelt name in a file becomes one."""
+    labels = model._eliminated.continuous if model._eliminated else []
+    text = f"{len(labels):,} continuous, as fixed or as slack: {_first_of(labels, str)}"
+    return {"eliminated": text} if labels else {}
+
+
 def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str]:
     """Return the labelled lines that describe one solution."""
     from hysysopt import QAP, Model
@@ -60,7 +68,7 @@ def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str
         lines["locations"] = _first_of(list(decoded.values()))
     elif isinstance(problem, Model):
         pairs = [f"{label}={value}" for label, value in decoded.items() if value]
-        lines["not 0"] = _first_of(pairs, str)
+        lines |= {"not 0": _first_of(pairs, str)} | eliminated_line(problem)
     if broken := problem._broken_soft(x):
         lines["soft"] = in_brief(broken)
     return lines

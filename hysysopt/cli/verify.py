@@ -43,6 +43,8 @@ def verify(source: Source, solution: str) -> None:
         raise click.ClickException(
             f"The solution breaks a constraint: {in_brief(problem._broken(x))}."
         )
+    if broken := record.get("broken"):
+        raise click.ClickException(f"The solution's continuous variables break {broken[0]}.")
     if not _agrees(stated := record.get("value", value), value):
         is_inverse = isinstance(problem, QAP) and _agrees(stated, problem.evaluate(x.argsort()))
         hint = " Its inverse has that value: it lists the facility at each location." * is_inverse

@@ -54,6 +54,7 @@ def fields(outcome):
 def test_highs_and_verify_read_the_solution_with_its_eliminated_variables(run, highs):
     shown = fields(run("solve plan.lp --output plan.sol"))
     assert (shown["value"], shown["not 0"]) == (str(BEST), "chairs=24, tables=14")
+    assert shown["eliminated"].endswith(": one, offcuts")
     assert highs.readSolution("plan.sol", 0) == highspy.HighsStatus.kOk
     assert highs.getSolution().col_value == [24, 14, 1, 2.5]
     assert fields(run("verify plan.lp plan.sol"))["verified"] == "feasible, and of the value stated"
@@ -83,6 +84,9 @@ def test_verify_reads_other_solvers_files_and_bare_values(text, run, saved):
     [
         ("=obj= 88\ntables 1\n", "88"),
         ("chairs 40\ntables 15\n", "hours"),
+        ("tables 14\none 1\noffcuts 3\n", "continuous variables break wood"),
+        ("tables 14\none 2\noffcuts 122.5\n", "break the bounds of 'one'"),
+        ("tables 14\none 1\noffcuts -7\n", "break the bounds of 'offcuts'"),
         ("stools 1\n", "line 1: expected a variable of the instance"),
         ("tables 1.5\n", "'tables'; got 1.5"),
         ("tables inf\n", "tables"),

@@ -94,6 +94,21 @@ def test_a_profit_that_pulp_maximises(saved, profit, most, sense, best):
     assert (model.sense, values_of(model)[3,]) == (sense, best)
 
 
+@pytest.mark.parametrize(("bound", "values"), [("2.5", range(3)), ("10E20", range(4))])
+def test_an_integers_bound_may_be_a_fraction_or_huge(bound, values, saved):
+    assert read(saved(MPS.replace("UP b x 4", f"UI b x {bound}"), "a.mps")).domains["x"] == values
+
+
+@pytest.mark.parametrize(
+    ("equation", "bounds", "cost"),
+    [("c = 1", "", 6), ("49 c = 1", "", 6 / 49), ("-2 c = 1", "c free", -3), ("c = -1", "", None)],
+)
+def test_an_equation_fixes_a_continuous_variable(equation, bounds, cost, saved):
+    text = f"Minimize\n x + 6 c\nSubject To\n {equation}\nBounds\n {bounds}\nBinary\n x\nEnd\n"
+    expected = {} if cost is None else {(0,): cost, (1,): 1 + cost}
+    assert values_of(read(saved(text, "a.lp"))) == pytest.approx(expected)
+
+
 def test_thirds_of_twelve_digits_add_up_to_one(saved):
     text = "Minimize\n x\nSubject To\n 0.333333333333 x + 0.666666666667 y = 1\nBinary\n x y\nEnd\n"
     assert values_of(read(saved(text, "a.lp"))) == {(1, 1): 1}
@@ -180,6 +195,11 @@ def test_a_file_that_is_cut_short_is_refused(text, saved):
         (LP, " x - y#1", " x + 2", "line 6: .* constant .*; move the constant"),
         (LP, " x - y#1", " 1e-13 x", "HiGHS warns: .*1e-13"),
         (LP, " x - y#1", " x - rest", "'rest' is continuous.*MIP solver"),
+        (LP, " x - y#1", " 2 (x - y#1)", r"does not group terms, as in '\(x'"),
+        (LP, ">= -1", ">= -1;", "line 6 ends with a semicolon"),
+        (LP, LP, " \n", "empty"),
+        (MPS, MPS, "", "empty"),
+        (MPS, " UP b x 4", " UP b x 4\n UI b x 2.5", "duplicate"),
         (LP, "+ rest", "- rest", "'x' needs an upper bound"),
         (LP, "<= 2", "<= -2", "'y#1' has no value from 0 to -2"),
         (MPS, "ENDATA", "SOS\n S1 SOS s\n x 1\n y 2\nENDATA", "SOS not supported"),

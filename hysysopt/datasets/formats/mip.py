@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,6 +30,8 @@ MPS_SIGNATURE = re.compile(rb"(?:\A|[\r\n])ROWS\s+[NLGE]\s")
 _OPTIONS = {"log_to_console": False, "small_matrix_value": 1e-12} | dict.fromkeys(
     ["large_matrix_value", "infinite_bound", "infinite_cost"], np.inf
 )
+# HiGHS counts an integer's bounds as ignored if they are fractions or huge, but it keeps them.
+_IGNORED = re.compile(r"(?s)WARNING(?!: BOUNDS section: ignored 0 duplicate).*ignored")
 # HiGHS takes the heading of these sections for a row.
 _MISREAD_SECTION = re.compile(r"(?m)^(LAZYCONS|USERCUTS|GENCONS|PWLOBJ|SCENARIOS)\s*$")
 # PuLP 3 states the sense of an MPS file only in this comment. PuLP 4 writes the comment too, but
@@ -57,7 +60,7 @@ def _highs(suffix: str) -> Iterator[tuple[Any, Path]]:
     with TemporaryDirectory() as folder, by_library(f"a model in the format {suffix!r}"):
         yield highs, Path(folder, f"model.{suffix}")
     for message in log:
-        if message.startswith("ERROR") or (message.startswith("WARNING") and "ignored" in message):
+        if message.startswith("ERROR") or _IGNORED.match(message):
             raise ValueError(_in_our_words(message))
 
 
@@ -68,12 +71,16 @@ def _in_our_words(message: str) -> str:
         fault = f"the model cannot be taken as it stands. HiGHS warns: {fault}"
     where = re.search(r"(?m)^ *(\d+) \| (.*)", message)
     cure = re.search(r"= help: (.*)", message)
+    if where and where[2].rstrip().endswith(";"):
+        return f"line {where[1]} ends with a semicolon, as in lp_solve's format; expected CPLEX's."
     fault = f"line {where[1]}: {fault}, in {where[2].strip()[:60]!r}" if where else fault
     return fault + (f"; {cure[1]}." if cure else ".")
 
 
 def _parse(suffix: str, content: bytes, request: Request) -> Model:
     text = as_text(content).read()
+    if not text.strip():
+        raise ValueError("expected a model, but the file is empty.")
     if suffix == "mps" and (section := _MISREAD_SECTION.search(text)):
         raise ValueError(f"the section {section[1]} is not supported.")
     with _highs(suffix) as (highs, path):
@@ -88,6 +95,10 @@ def _parse(suffix: str, content: bytes, request: Request) -> Model:
         raise ValueError(
             f"the variable {labels[j]!r:.200} is semi-continuous, which is not supported."
         )
+    # A name may have parentheses, so "2 (x + y)" is read as a sum of "(x" and "y)".
+    for label in compress(labels, kinds == "kContinuous"):
+        if suffix == "lp" and label.count("(") != label.count(")"):
+            raise ValueError(f"LP does not group terms, as in {label!r:.200}; multiply them out.")
     is_maximised = lp.sense_.name == "kMaximize"
     if _PULPS_MAXIMISE.match(text) and "OBJSENSE" not in text:
         is_maximised = not _NUMBER_OF_PULP_4.search(text)

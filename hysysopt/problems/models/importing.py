@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hysysopt.forms.programs.program import Integers
 from hysysopt.forms.rows import extremes
-from hysysopt.problems.constraints.table import EXACT, Table
+from hysysopt.problems.constraints.table import EXACT, Table, hard_and_soft
 from hysysopt.problems.models.domains import Domains
 from hysysopt.problems.models.implied_bounds import whole_bounds
 from hysysopt.problems.models.monomials import Monomials
@@ -37,6 +37,22 @@ class Eliminated(NamedTuple):
     monomials: Monomials
     rows: Table | None
     """The rows that have slack variables."""
+
+    @property
+    def continuous(self) -> list[Hashable]:
+        """The labels of the continuous variables."""
+        return list(compress(self.labels, ~self.variables.is_integer))
+
+    def broken(self, values: Reals, tolerance: float) -> list[str]:
+        """Return the bounds and the rows with slack that these values of all variables break."""
+        excess = abs(np.clip(values, *self.variables[:2]) - values)
+        labels = compress(self.labels, ~(excess <= tolerance) & ~self.variables.is_integer)
+        broken = [f"the bounds of {label!r}" for label in labels]
+        if rows := hard_and_soft(self.rows)[0]:
+            sums = rows.matrix @ self.monomials.at(values[None])[0]
+            excess = abs(np.clip(sums, rows.lb, rows.ub) - sums)
+            broken += compress(rows.names, excess > tolerance * np.maximum(abs(sums), 1))
+        return broken
 
     def completed(self, x: Integers) -> Reals:
         """Return the values of all variables, given those of the model's."""
@@ -70,6 +86,7 @@ def imported(statement: Statement, variables: Variables, sense: str) -> Imported
         label, ends = statement.labels[j], f"{lower[j]:g} to {upper[j]:g}"
         raise ValueError(f"The variable {label!r:.200} has no value from {ends}.")
     if not is_integer.all():
+        variables = _fixed_by_equations(statement, variables)
         statement, eliminated = _without_continuous(statement, variables)
     least, most = whole_bounds(statement, lower[is_integer], upper[is_integer], sense)
     strides = 1 + np.broadcast_to(is_spin, len(is_integer))[is_integer]
@@ -80,6 +97,20 @@ def imported(statement: Statement, variables: Variables, sense: str) -> Imported
     if total < EXACT and (objective == np.rint(objective)).all():
         statement = statement._replace(objective=objective.astype(np.int64))
     return Imported(statement, domains, eliminated)
+
+
+def _fixed_by_equations(statement: Statement, variables: Variables) -> Variables:
+    """Fix each continuous variable that is alone in a hard equation, as Pyomo's constant is."""
+    lower, upper = variables.lower.copy(), variables.upper.copy()
+    if table := hard_and_soft(statement.table)[0]:
+        terms, constants = table.matrix[:, 1:], table.matrix[:, [0]].toarray().ravel()
+        for row in np.flatnonzero((np.diff(terms.indptr) == 1) & (table.lb == table.ub)):
+            j, size = terms.indices[terms.indptr[row]], terms.data[terms.indptr[row]]
+            if j < len(lower) and not variables.is_integer[j]:
+                # If the bounds exclude the value, the row stays violated, as it should.
+                value = (table.lb[row] - constants[row]) / size
+                lower[j] = upper[j] = np.clip(value, lower[j], upper[j])
+    return variables._replace(lower=lower, upper=upper)
 
 
 def _without_continuous(statement: Statement, variables: Variables) -> tuple[Statement, Eliminated]:
