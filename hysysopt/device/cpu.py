@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -162,6 +162,9 @@ class CallingThread(Device):
 
     def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
         run_here(body, count, *arguments)
+
+    def interleave(self, jobs: Iterable[Iterator[Any]]) -> None:
+        deque(chain.from_iterable(jobs), maxlen=0)
 
 
 @inline

@@ -65,7 +65,7 @@ class ParityEngine(PackedEngine):
     ) -> None:
         """``given`` are the user's temperatures. Without them, each anneal sets the next one's."""
         program, layout, n = compiled.program, compiled.layout, compiled.layout.n_variables
-        self._products, self._n = Products.of(program, layout), n
+        self._products, self._n, self._device = Products.of(program, layout), n, device
         at_zero = program.ranks(np.zeros((1, n), int64))[1]
         self._constant = at_zero - _costs(self._products, np.zeros(n + 1, uint32))[:1]
         parities = Parities.of(self._products, n)
@@ -94,7 +94,7 @@ class ParityEngine(PackedEngine):
 
     def ranks(self) -> Ranks:
         """The costs that were scored are floats, which may be too coarse for a program."""
-        packs, _ = self._packed.holding(self._n_active)
+        packs = self._device.download(self._packed.holding(self._n_active)[0])
         costs = np.concatenate([_costs(self._products, each) for each in packs])[: self._n_active]
         return np.column_stack([np.zeros_like(costs), costs + self._constant])
 
