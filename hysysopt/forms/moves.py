@@ -103,7 +103,10 @@ class MoveFunctions(NamedTuple):
     where ``share`` is the suggested relative size of the adjustment.
     """
     is_incremental: bool = True
-    """If False, ``trial`` takes as long as ``load``, and ignores the rank that it is given."""
+    """If False, ``trial`` takes as long as ``load``, and ignores the rank that it is given.
+
+    It then leaves the cost as it was for a solution that breaks a cardinality group.
+    """
     exchanges: bool = False
     """Whether annealing must swap a 1 with a 0, to keep `Moves.cardinality_groups` satisfied."""
 

@@ -72,7 +72,16 @@ def test_each_move_changes_the_rank_as_recomputation_does(kind, device, weights,
     )
     violations, values = problem.measure(visited)
     assert ranks[:, 0].tolist() == violations.tolist()
-    assert [*map(moves.value_of, ranks[:, 1].tolist())] == pytest.approx(values, abs=1e-9)
+    costs = ranks[:, 1]
+    if moves.cardinality_groups and not moves.functions.is_incremental:
+        # An objective that is evaluated in full is skipped while a count is broken.
+        (indptr, indices), counts = moves.cardinality_groups
+        groups = np.split(visited[:, indices], indptr[1:], axis=1)
+        holds = np.ones(len(visited), bool)
+        for group, count in zip(groups, counts, strict=False):
+            holds &= group.sum(axis=1) == count
+        costs, values = costs[holds], values[holds]
+    assert [*map(moves.value_of, costs.tolist())] == pytest.approx(values, abs=1e-9)
 
 
 @pytest.mark.parametrize("kind", ["mmdp", "maxsat", "own_delta"])

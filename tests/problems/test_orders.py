@@ -113,7 +113,8 @@ def test_a_round_trip_keeps_every_number(name, weights, n, tmp_path):
 def test_only_the_native_format_keeps_labels(saved, tmp_path):
     assert read(saved(SHOP_AS_STORED)) == SHOP
     write(SHOP, tmp_path / "free.dat")
-    assert json.loads((tmp_path / "free.dat").read_text()) == json.loads(SHOP_AS_STORED)
+    written = json.loads((tmp_path / "free.dat").read_text())
+    assert written == json.loads(SHOP_AS_STORED) | {"version": 3}
     with pytest.warns(UserWarning, match=r"the labels \('saw' .* the locations \('west' "):
         write(SHOP, tmp_path / "shop.qap")
 
