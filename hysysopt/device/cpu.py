@@ -164,7 +164,9 @@ class CallingThread(Device):
         run_here(body, count, *arguments)
 
     def interleave(self, jobs: Iterable[Iterator[Any]]) -> None:
-        deque(chain.from_iterable(jobs), maxlen=0)
+        # Advancing a job is what does its work.
+        for _ in chain.from_iterable(jobs):
+            pass
 
 
 @inline

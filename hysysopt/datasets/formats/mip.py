@@ -30,7 +30,8 @@ MPS_SIGNATURE = re.compile(rb"(?:\A|[\r\n])ROWS\s+[NLGE]\s")
 _OPTIONS = {"log_to_console": False, "small_matrix_value": 1e-12} | dict.fromkeys(
     ["large_matrix_value", "infinite_bound", "infinite_cost"], np.inf
 )
-# HiGHS counts an integer's bounds as ignored if they are fractions or huge, but it keeps them.
+# This matches a warning that HiGHS left something out. The exception is its count of an integer's
+# fractional or huge bounds, which it calls ignored but keeps.
 _IGNORED = re.compile(r"(?s)WARNING(?!: BOUNDS section: ignored 0 duplicate).*ignored")
 # HiGHS takes the heading of these sections for a row.
 _MISREAD_SECTION = re.compile(r"(?m)^(LAZYCONS|USERCUTS|GENCONS|PWLOBJ|SCENARIOS)\s*$")
