@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from hysysopt.problems.binary import BinaryProblem
     from hysysopt.problems.constraints.declared import Cardinality, Linear, OneHot, Polynomial
     from hysysopt.problems.continuous import ContinuousProblem
+    from hysysopt.problems.graphs.clique import Clique
+    from hysysopt.problems.graphs.coloring import Coloring
+    from hysysopt.problems.graphs.independent_set import IndependentSet
+    from hysysopt.problems.graphs.max_k_cut import MaxKCut
+    from hysysopt.problems.graphs.vertex_cover import VertexCover
     from hysysopt.problems.ising import Ising
     from hysysopt.problems.knapsack import Knapsack
     from hysysopt.problems.maxcut import MaxCut
@@ -32,12 +37,16 @@ __all__ = [
     "BinaryProblem",
     "CSPSolver",
     "Cardinality",
+    "Clique",
+    "Coloring",
     "ContinuousProblem",
     "HySySOptimizer",
+    "IndependentSet",
     "Ising",
     "Knapsack",
     "Linear",
     "MaxCut",
+    "MaxKCut",
     "MaxSAT",
     "MicroGAOptimizer",
     "Model",
@@ -51,6 +60,7 @@ __all__ = [
     "SNSOptimizer",
     "Solution",
     "SubsetSum",
+    "VertexCover",
 ]
 
 # The module of each public name. It is imported on first use, because importing scikit-learn and
@@ -59,13 +69,17 @@ _HOMES = {
     "BinaryProblem": "problems.binary",
     "CSPSolver": "csp.solver",
     "Cardinality": "problems.constraints.declared",
+    "Clique": "problems.graphs.clique",
+    "Coloring": "problems.graphs.coloring",
     "ContinuousProblem": "problems.continuous",
     "HySySOptimizer": "hysys.optimizer",
+    "IndependentSet": "problems.graphs.independent_set",
     "Ising": "problems.ising",
     "Knapsack": "problems.knapsack",
     "Linear": "problems.constraints.declared",
     "MMDP": "problems.mmdp",
     "MaxCut": "problems.maxcut",
+    "MaxKCut": "problems.graphs.max_k_cut",
     "MaxSAT": "problems.maxsat",
     "MicroGAOptimizer": "hysys.baselines",
     "Model": "problems.models.model",
@@ -81,6 +95,7 @@ _HOMES = {
     "SNSOptimizer": "hysys.baselines",
     "Solution": "core.result",
     "SubsetSum": "problems.subset_sum",
+    "VertexCover": "problems.graphs.vertex_cover",
 }
 
 

@@ -8,16 +8,18 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from hysysopt.core import checks
 from hysysopt.core.estimator import is_many
 from hysysopt.core.problem import Problem
 from hysysopt.datasets import convert, reading
+from hysysopt.problems.graphs.kinds import GRAPH_KINDS, Graph, check_k, posed, posed_anew
 from hysysopt.problems.maxcut import MaxCut
 from hysysopt.problems.models.model import Model
 from hysysopt.problems.models.stand_ins import EncodedModel
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import is_graph
 
-__all__ = ["GraphToMaxCut", "ReadProblem", "ToQUBO"]
+__all__ = ["GraphToMaxCut", "GraphToProblem", "ReadProblem", "ToQUBO"]
 
 
 class _Step(TransformerMixin, BaseEstimator, ABC, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -66,11 +68,12 @@ class ReadProblem(_Step):
         layout: str | None = None,
         header: bool | None = None,
         sheet: str | int | None = None,
+        k: int | None = None,
     ) -> None:
         self.format, self.index, self.sense = format, index, sense
         self.column, self.label_column = column, label_column
         self.capacity, self.decimal = capacity, decimal
-        self.kind, self.value_column = kind, value_column
+        self.kind, self.value_column, self.k = kind, value_column, k
         self.layout, self.header, self.sheet = layout, header, sheet
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -112,6 +115,43 @@ class GraphToMaxCut(_Step):
         if is_reweighted and any("weight" in held for _, _, held in item.edges(data=True)):
             best_known = None
         return MaxCut(item, weight=self.weight, name=name, best_known=best_known)
+
+
+class GraphToProblem(_Step):
+    """Turn networkx graphs, matrices and problems on graphs into one of the graph kinds.
+
+    A networkx graph's attribute "name" carries over.
+
+    Parameters
+    ----------
+    kind : {"independent-set", "clique", "vertex-cover", "coloring", "max-k-cut", "maxcut"}
+    k : int, optional
+        The number of sets of a "max-k-cut", or the ``n_colors`` of a "coloring".
+    weight : hashable, None or "auto", default "auto"
+        As the kind takes it; "auto" is its default. An item that is a problem keeps its weights.
+
+    Examples
+    --------
+    >>> GraphToProblem("clique").transform([[[0, 1], [1, 0]]])
+    [<Clique of 2 nodes and 1 edge>]
+    """
+
+    def __init__(self, kind: str = "maxcut", *, k: int | None = None, weight: Any = "auto") -> None:
+        self.kind, self.k, self.weight = kind, k, weight
+
+    def _transform_one(self, item: Any) -> Problem:
+        checks.one_of(*GRAPH_KINDS).check("kind", self.kind)
+        check_k(self.kind, self.k)
+        is_auto = isinstance(self.weight, str) and self.weight == "auto"
+        if not is_auto and (self.kind == "coloring" or isinstance(item, Problem)):
+            raise ValueError(
+                "weight applies neither to a colouring nor to what is a problem already."
+            )
+        if isinstance(item, Graph):
+            return posed_anew(item, self.kind, self.k)
+        options = {} if is_auto else {"weight": self.weight}
+        name = str(item.graph.get("name", "")) if is_graph(item) else None
+        return posed(item, self.kind, self.k, name=name or None, **options)
 
 
 class ToQUBO(_Step):

@@ -32,22 +32,27 @@ def check_plot(path: str) -> None:
 
 
 def plot_run(problem: "Problem", result: "Result", path: str) -> None:
-    """Save the convergence, where the time went, and the cut if the graph is small."""
-    from hysysopt import MaxCut
-    from hysysopt.study import plots
+    """Save the convergence, where the time went, and the solution if the graph is small."""
+    from hysysopt.problems.graphs.coloring import Coloring
+    from hysysopt.problems.graphs.kinds import Graph
+    from hysysopt.problems.graphs.node_sets import NodeSet
+    from hysysopt.study import drawings, plots
 
     is_drawn = (
-        isinstance(problem, MaxCut)
-        and problem.n_variables <= plots.MOST_NODES
-        and problem._pairs.nnz <= _MOST_EDGES
+        isinstance(problem, Graph)
+        and problem.n_variables <= drawings.MOST_NODES
+        and len(problem._terms().weights) <= _MOST_EDGES
     )
     axes = _panels(2 + is_drawn)
     plots.plot_convergence(result, axes[0]).set_title(
         printable(problem.name or ""), parse_math=False
     )
     plots.plot_timings(result, axes[1])
-    if is_drawn and isinstance(problem, MaxCut):
-        plots.plot_cut(problem, result.best, axes[2])
+    if is_drawn:
+        draw: Any = (
+            drawings.plot_nodes if isinstance(problem, NodeSet | Coloring) else drawings.plot_cut
+        )
+        draw(problem, result.best, axes[2])
     _save(axes[0].figure, Path(path))
 
 

@@ -125,6 +125,19 @@ _add(
     _flag("--shuffle", "Number the nodes at random."),
 )
 _add(
+    "rb-graph",
+    "n_cliques",
+    "A graph of the frb family, with a hidden maximum independent set.",
+    _option("--clique-size", "[default: N_CLIQUES to the power 0.8]"),
+)
+_add(
+    "planted-coloring",
+    "n_nodes",
+    "A random graph around a hidden colouring, which is optimal.",
+    _option("--n-colors", "[default: 5]"),
+    _option("--degree", "The mean degree.  [default: 15]"),
+)
+_add(
     "qubo",
     "n_variables",
     "A sparse symmetric matrix of integers.",

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hysysopt import Model
     from hysysopt.core.problem import Problem
     from hysysopt.problems.constraints.base import HasConstraints
+    from hysysopt.problems.graphs.base import GraphKind
 
 
 @click.command()
@@ -34,18 +35,21 @@ def info(source: Source) -> None:
 
 def _facts(problem: "Problem") -> dict[str, str]:
     from hysysopt import QAP, Knapsack, MaxCut, MaxSAT, Model, SubsetSum
+    from hysysopt.problems.graphs.base import GraphKind
     from hysysopt.problems.quadratic import QuadraticProblem
 
     n = problem.n_variables
     match problem:
         case QuadraticProblem():
             weights, n_pairs = problem._terms().weights, problem._pairs.nnz
-            density = f"{200 * n_pairs / max(n * (n - 1), 1):.3g}% of all pairs"
+            density = _density(n_pairs, n)
             shared = {"density": density, "weights": _span(weights), **_constraints_line(problem)}
             if isinstance(problem, MaxCut):
                 return {"edges": f"{n_pairs:,}", **shared}
             terms = f"{len(weights) - n_pairs:,} linear, {n_pairs:,} in pairs"
             return {"terms": terms, **shared, "offset": shown(problem._offset)}
+        case GraphKind():
+            return _of_graph(problem)
         case SubsetSum():
             capacity = shown(problem._from_units(problem._capacity))
             return {"weights": _span(problem._from_units(problem._weights)), "capacity": capacity}
@@ -67,6 +71,30 @@ def _facts(problem: "Problem") -> dict[str, str]:
         case Model():
             return _of_model(problem)
     return {}
+
+
+def _density(n_pairs: int, n: int) -> str:
+    return f"{200 * n_pairs / max(n * (n - 1), 1):.3g}% of all pairs"
+
+
+def _of_graph(problem: "GraphKind") -> dict[str, str]:
+    from hysysopt import Coloring, MaxKCut
+    from hysysopt.problems.graphs.node_sets import NodeSet
+
+    n_loops = int(problem._edges.diagonal().sum())
+    n_pairs = problem._edges.nnz - n_loops
+    lines = {
+        "edges": f"{n_pairs:,}" + f", and self-loops at {n_loops:,} of the nodes" * bool(n_loops),
+        "density": _density(n_pairs, problem.n_variables),
+    }
+    match problem:
+        case NodeSet():
+            lines["node weights"] = _span(problem._weights)
+        case MaxKCut():
+            lines |= {"weights": _span(problem._edges.data), "sets": f"{problem.k:,}"}
+        case Coloring(n_colors=int(n_colors)):
+            lines["colours"] = f"{n_colors:,}"
+    return lines
 
 
 def _of_model(model: "Model") -> dict[str, str]:

@@ -29,6 +29,7 @@ def number(text: str) -> int | float:
 
 
 _KINDS = "maxcut", "qubo", "ising", "subset-sum", "knapsack", "maxsat", "qap", "mmdp", "model"
+_GRAPH_KINDS = "independent-set", "clique", "vertex-cover", "coloring", "max-k-cut"
 _READING: dict[str, dict[str, Any]] = {
     "index": {"type": int, "help": "Which instance of a file of several, from 0."},
     "sense": {"type": click.Choice(["min", "max"]), "help": "For a QUBO, if not its format's."},
@@ -41,10 +42,12 @@ _READING: dict[str, dict[str, Any]] = {
     },
     "decimal": {"type": click.Choice([".", ","]), "help": "A table's decimal mark, if unclear."},
     "kind": {
-        "type": click.Choice(_KINDS, case_sensitive=False),
+        "type": click.Choice(_KINDS + _GRAPH_KINDS, case_sensitive=False),
         "metavar": "KIND",
-        "help": f"What the file states, if unclear: {', '.join(_KINDS[:5])}.",
+        "help": f"What the file states, if unclear: {', '.join(_KINDS[:5])}. "
+        f"Or what to find in a graph: {', '.join(_GRAPH_KINDS)}.",
     },
+    "k": {"type": int, "metavar": "K", "help": "The sets of a max-k-cut, or the colours allowed."},
     "value_column": {"metavar": "NAME", "help": "A knapsack's column of values."},
     "layout": {"type": click.Choice(["list", "matrix"]), "help": "Of a small square table."},
     "header": {"default": None, "help": "Whether a table's first row names its columns."},

@@ -48,7 +48,7 @@ def eliminated_line(model: "Model") -> dict[str, str]:
 
 def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str]:
     """Return the labelled lines that describe one solution."""
-    from hysysopt import QAP, Model
+    from hysysopt import QAP, Coloring, MaxKCut, Model
     from hysysopt.core.problem import in_brief
 
     value, known, is_feasible = problem.evaluate(x), problem.best_known, problem.is_feasible(x)
@@ -64,6 +64,10 @@ def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str
         lines["gap"] = f"{shown(gap)}{share} to the best known, {known}"
     if isinstance(decoded := problem.decode(x), list):
         lines["chosen"] = _first_of(decoded)
+    elif isinstance(decoded, set):
+        lines["chosen"] = _first_of([label for label in problem.labels if label in decoded])
+    elif isinstance(problem, Coloring | MaxKCut):
+        lines["colours" if isinstance(problem, Coloring) else "sets"] = _first_of(x.tolist())
     elif isinstance(problem, QAP):
         lines["locations"] = _first_of(list(decoded.values()))
     elif isinstance(problem, Model):

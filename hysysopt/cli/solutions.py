@@ -52,6 +52,7 @@ def from_bytes(content: bytes, problem: "Problem") -> dict[str, Any]:
     from hysysopt.core.text import decoded
     from hysysopt.datasets.formats.lines import number
     from hysysopt.datasets.formats.native import check_format, load_object
+    from hysysopt.problems.graphs.partitions import Partition
     from hysysopt.problems.orders import OrderProblem
 
     text = decoded(content).strip()
@@ -64,6 +65,8 @@ def from_bytes(content: bytes, problem: "Problem") -> dict[str, Any]:
     words = re.findall(r"[^\s,;\[\]]+", text)
     if isinstance(problem, OrderProblem):
         return _of_permutation(words, problem.n_variables)
+    if isinstance(problem, Partition):
+        return _of_classes(words)
     if not isinstance(problem, Model):
         return _of_bits(words)
     if len(words) == 1 and len(words[0]) == problem.n_variables > 1:
@@ -84,6 +87,17 @@ def _of_permutation(words: list[str], n: int) -> dict[str, Any]:
     x = values[2 * has_header :]
     stated = {"value": values[1]} if has_header else {}
     return {"x": x if 0 in x else [place - 1 for place in x]} | stated
+
+
+def _of_classes(words: list[str]) -> dict[str, Any]:
+    """Parse the class of each node. The classes may count from 0 or 1."""
+    for word in words:
+        if not word.isdecimal():
+            raise ValueError(
+                f"expected JSON from 'solve', or a number for each node; got {word[:60]!r}."
+            )
+    x = list(map(int, words))
+    return {"x": x if 0 in x else [number - 1 for number in x]}
 
 
 def _of_bits(words: list[str]) -> dict[str, Any]:

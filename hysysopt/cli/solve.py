@@ -143,13 +143,15 @@ def _summary(problem: "Problem", result: "Result") -> str:
 def _bound_line(problem: "Problem", result: "Result") -> dict[str, str]:
     """Return the proved bound and the gap to it, unless it is too loose to say anything.
 
-    That of a graph always is, since it takes every edge to be at its best.
+    That of a graph is if it takes every edge or node to be at its best.
     """
+    from hysysopt.problems.graphs.base import GraphKind
     from hysysopt.problems.quadratic import QuadraticProblem
 
-    best, bound = result.best, result.bound
-    is_graph = isinstance(searched := problem._searched, QuadraticProblem)
-    if bound is None or not best.feasible or (is_graph and not searched._has_program_form):
+    best, bound, searched = result.best, result.bound, problem._searched
+    is_plain = isinstance(searched, QuadraticProblem) and not searched._has_program_form
+    is_loose = is_plain or (isinstance(problem, GraphKind) and bound == problem._bound)
+    if bound is None or not best.feasible or is_loose:
         return {}
     gap, size = abs(best.value - bound), abs(best.value)
     return {"bound": f"{shown(bound)}, a gap of {gap / size:.2%}"} if 0 < gap < size else {}

@@ -104,7 +104,7 @@ class Problem(ABC):
     def decode(self, x: ArrayLike) -> Any:
         """Return one solution in terms of the problem's labels."""
         stack = self.as_stack(x)
-        if np.ndim(x) != 1:
+        if np.ndim(x) == 2:
             raise ValueError(f"x must be one solution; got a stack of {len(stack)}.")
         return self._decode(stack[0])
 

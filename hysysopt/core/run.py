@@ -106,7 +106,7 @@ class Run:
     def result(self) -> Result:
         """Return the outcome so far."""
         best = self.incumbents.best
-        findings: dict[str, Any] = {"complete": self._is_solved} | self._search.findings
+        findings: dict[str, Any] = {"complete": self._is_solved, "presolve": self._presolve_report}
         return Result(
             best=best,
             solutions=self.incumbents.solutions,
@@ -119,8 +119,7 @@ class Run:
             history=np.array(self._history, history_dtype(type(best.value) if best else int)),
             trace=np.array(self._trace, TRACE),
             bound=self._bound(),
-            presolve=self._presolve_report,
-            **findings,
+            **findings | self._search.findings,
         )
 
     def _snapshot(self) -> Snapshot:

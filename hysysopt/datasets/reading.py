@@ -20,7 +20,8 @@ from hysysopt.datasets.formats import (
     detection,
     foreign,
 )
-from hysysopt.datasets.formats.base import KINDS, Request, listed
+from hysysopt.datasets.formats.base import KINDS, Request, kind_options, listed, option
+from hysysopt.problems.graphs.kinds import GRAPH_KINDS, check_k, posed_anew
 
 _NAME_OR_PLACE = checks.TEXT | checks.whole(0)
 
@@ -40,7 +41,8 @@ _OPTIONS = {
     "label_column": _NAME_OR_PLACE,
     "capacity": checks.NUMBER | checks.Allowed("a list or dict of them", _are_capacities),
     "decimal": checks.one_of(".", ","),
-    "kind": checks.one_of(*KINDS),
+    "kind": checks.one_of(*KINDS | GRAPH_KINDS),
+    "k": checks.whole(1),
     "value_column": _NAME_OR_PLACE,
     "layout": checks.one_of("list", "matrix"),
     "header": checks.FLAG,
@@ -63,6 +65,7 @@ def read(
     layout: str | None = None,
     header: bool | None = None,
     sheet: str | int | None = None,
+    k: int | None = None,
 ) -> Problem:
     """Return the problem in a file.
 
@@ -80,7 +83,8 @@ def read(
         For a QUBO, in place of its format's usual sense.
     column, label_column : str or int, optional
         A table's column of amounts or weights, and that of the labels: by name, or by place from
-        0. For a graph, ``column`` may be an attribute of its edges, or "none" for weights of 1.
+        0. For a graph, ``column`` may be an attribute of its edges, or of its nodes if the kind
+        weighs those, or "none" for weights of 1.
     capacity : number, list or dict, optional
         Makes a table a SubsetSum or a Knapsack. For several capacities, give a list in the order
         of the columns of weights, or ``{column: capacity}``.
@@ -89,6 +93,8 @@ def read(
     kind : str, optional
         What the file states: "maxcut", "qubo", "ising", "subset-sum", "knapsack", "maxsat", "qap",
         "mmdp" or "model". A matrix needs "maxcut" or "qubo". It never converts; `convert` does.
+        A graph is a MaxCut unless this is "independent-set", "clique", "vertex-cover", "coloring"
+        or "max-k-cut".
     value_column : str or int, optional
         A knapsack's column of values.
     layout : {"list", "matrix"}, optional
@@ -97,6 +103,8 @@ def read(
         Whether a table's first row names its columns.
     sheet : str or int, optional
         Which sheet of a workbook, by name or by place from 0.
+    k : int, optional
+        The number of sets of a "max-k-cut", or the ``n_colors`` of a "coloring".
 
     Raises
     ------
@@ -112,10 +120,11 @@ def load(instance: str | PathLike[str], format: str | None = None, **options: An
     name = fspath(instance)
     is_named = name.upper() in gset.recipes()
     if is_named and not Path(name).is_file():
-        given = {key: value for key, value in options.items() if value is not None}
-        if format or given not in ({}, {"kind": "maxcut"}):
+        given = _checked(options)
+        kind, k = given.pop("kind", "maxcut"), given.pop("k", None)
+        if format or given or kind not in GRAPH_KINDS:
             raise ValueError(f"{name} is no file, so the options for reading do not apply.")
-        return gset.load_gset(name)
+        return posed_anew(gset.load_gset(name), kind, k)
     if not name or not Path(name).exists():
         raise ValueError(
             f"An instance must be a file, or one of {gset.NAMES_IN_WORDS}; got {name!r}."
@@ -131,15 +140,23 @@ def load(instance: str | PathLike[str], format: str | None = None, **options: An
 def from_bytes(content: bytes, path: Path, format: str | None, **options: Any) -> Problem:
     """Return the problem in this content. The path only gives its name and its suffix."""
     NAME.check("format", format)
-    given = {key: value for key, value in options.items() if value is not None}
-    for key, value in given.items():
-        _OPTIONS[key].check(key, value)
+    given = _checked(options)
+    given |= kind_options(given.get("kind"), given.get("k"))
     limit, name = compression.limit_for(len(content)), compression.without_compression(path).name
-    request = Request(name, format, limit, **{key: _plain(key, given[key]) for key in given})
+    request = Request(name, format, limit, **given)
     try:
         return _parse(*_unpacked(content, request))
     except ValueError as error:
         raise ValueError(printable(f"{path}: {error}")) from None
+
+
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that were given, in plain types."""
+    given = {key: value for key, value in options.items() if value is not None}
+    for key, value in given.items():
+        _OPTIONS[key].check(key, value)
+    check_k(given.get("kind"), given.get("k"), option("k"))
+    return {key: _plain(key, value) for key, value in given.items()}
 
 
 def _plain(key: str, value: Any) -> Any:

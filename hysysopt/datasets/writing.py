@@ -9,9 +9,12 @@ from typing import NamedTuple
 from hysysopt.core.problem import Problem
 from hysysopt.core.saving import check_writable, write_whole
 from hysysopt.datasets.formats import BY_SUFFIX, FORMATS, NAME
-from hysysopt.datasets.formats.base import Format, Request
+from hysysopt.datasets.formats.base import Format, Request, kind_options
 from hysysopt.datasets.formats.compression import compressed, without_compression
 from hysysopt.problems.constraints.base import constraints_of
+from hysysopt.problems.graphs.base import GraphKind
+from hysysopt.problems.graphs.kinds import name_of_kind
+from hysysopt.problems.graphs.node_sets import NodeSet
 from hysysopt.problems.models.model import Model
 from hysysopt.problems.quadratic import QuadraticProblem
 
@@ -42,8 +45,8 @@ def write(problem: Problem, path: str | PathLike[str], format: str | None = None
     Warns
     -----
     UserWarning
-        If the format loses the labels, the offset or the sense. Only "json" keeps all of these,
-        and ``name`` and ``best_known`` as well.
+        If the format loses the kind, the labels, the offset or the sense. Only "json" keeps all of
+        these, and ``name`` and ``best_known`` as well.
     """
     path = Path(path)
     check_writable(path)
@@ -101,14 +104,20 @@ def _why_not(problem: Problem, chosen: Format | None, suffix: str, fitting: list
 def _rendered(problem: Problem, chosen: Format) -> Draft:
     """Render the problem, and read it back to check that it is readable and to see what is lost."""
     assert chosen.render
+    options, losses = {}, []
+    if isinstance(problem, GraphKind) and chosen.name != "json":
+        kind, k = name_of_kind(problem), getattr(problem, "_k", None)
+        flags = f"--kind {kind}" + f" --k {k}" * bool(k)
+        keywords = f"kind={kind!r}" + f" and k={k}" * bool(k)
+        options, losses = kind_options(kind, k), [f"the kind (read it with {keywords}, or {flags})"]
     try:
         content = chosen.render(problem).encode()
-        copy = chosen.parse(content, Request(format=chosen.name))
+        copy = chosen.parse(content, Request(format=chosen.name, **options))
         if copy.n_variables != problem.n_variables:
             raise ValueError("two labels are the same as text; use the format 'json'.")
     except ValueError as error:
         raise ValueError(f"Cannot write this {type(problem).__name__}: {error}") from None
-    return Draft(content, chosen.name, _losses(problem, copy))
+    return Draft(content, chosen.name, losses + _losses(problem, copy))
 
 
 def _losses(problem: Problem, copy: Problem) -> list[str]:
@@ -123,6 +132,8 @@ def _losses(problem: Problem, copy: Problem) -> list[str]:
         given = (name for name in table.names if not name.startswith("constraints["))
         if lost := next(filterfalse({*others.names}.__contains__, given), None):
             losses.append(f"the names of constraints, such as {lost!r}")
+    if isinstance(problem, NodeSet) and problem._is_weighted != getattr(copy, "_is_weighted", 0):
+        losses.append("the weights of the nodes")
     if (offset := getattr(problem, "_offset", 0)) != getattr(copy, "_offset", 0):
         losses.append(f"the offset (add {offset} to each value)")
     if copy.sense != problem.sense:

@@ -64,6 +64,15 @@ def own_columns(first: int, end: int) -> range:
 
 
 @inline
+def in_shared_memory(span: Any) -> Any:
+    """Return room for a copy of a span in the block's fast memory, or else the span itself.
+
+    A kernel may call this only once. It copies the content there and back itself.
+    """
+    return span
+
+
+@inline
 def add_to(vector: NDArray[np.number], index: Any, amount: Any) -> None:
     """Add to an entry. Until the next `sync_threads`, other threads may only add to it too."""
     vector[index] += amount

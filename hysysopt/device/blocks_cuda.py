@@ -13,10 +13,12 @@ from numpy import int32, int64, uint32
 from hysysopt.device import bit_operations, blocks
 from hysysopt.device.blocks import LARGEST_PORTABLE_BLOCK, WARP, precedes
 from hysysopt.device.compiling import signed
-from hysysopt.device.spans import Span, add_atomically
+from hysysopt.device.spans import Span, add_atomically, spans_of
 
 _ALL_LANES = 0xFFFFFFFF
 _MOST_WARPS = LARGEST_PORTABLE_BLOCK // WARP
+# With no more shared memory than this for each, a multiprocessor still holds all its blocks.
+_SHARED_BYTES = 4096
 _Function = Callable[..., Any]
 
 
@@ -48,6 +50,16 @@ def _own_rows(first, end):  # type: ignore[no-untyped-def]
 @overload(blocks.own_columns, target="cuda")
 def _own_columns(first, end):  # type: ignore[no-untyped-def]
     return lambda first, end: range(first + (cuda.threadIdx.x & 31), end, WARP)
+
+
+@overload(blocks.in_shared_memory, target="cuda")
+def _in_shared_memory(span: Any) -> _Function:
+    number, size = span.dtype, 8 * _SHARED_BYTES // span.dtype.bitwidth
+
+    def if_it_fits(span: Any) -> Any:
+        return spans_of(cuda.shared.array(size, number), 0) if span.size <= size else span
+
+    return if_it_fits
 
 
 @overload(blocks.add_to, target="cuda")

@@ -12,7 +12,7 @@ import numpy as np
 from hysysopt.core.patience import patience_in_python, patience_of_moves
 from hysysopt.core.search import Candidate, Presolved, Proof, Remaining
 from hysysopt.device.cpu import Device
-from hysysopt.exact import short_matches
+from hysysopt.exact import partitions, short_matches
 from hysysopt.exact.core_items import cores_of
 from hysysopt.exact.dynamic_programming import DynamicProgramming
 from hysysopt.exact.enumeration import Enumeration
@@ -24,6 +24,8 @@ from hysysopt.exact.search import ExactMethod, ExactSearch
 from hysysopt.forms.exact import MOST_ENUMERATED, BinaryProgram, Items
 from hysysopt.problems.binary import BinaryProblem
 from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.choices import ChoicesProblem
+from hysysopt.problems.graphs.fewest_colours import FewestColours
 
 # The longest estimated time for an exact method on a built-in problem, and the number of cores that
 # is assumed for the default patience with a user's function.
@@ -63,6 +65,11 @@ def presolve(
     elif isinstance(form, Items):
         items = ReducedItems(problem, form, n_best)
         methods += _methods_for(items)
+    elif isinstance(problem, ChoicesProblem):
+        # The search for the fewest colours has quicker proofs, but only for the best solution.
+        is_wanted = n_best > 1 or not isinstance(problem, FewestColours)
+        if is_wanted and problem.choices.n_variables <= partitions.MOST_VARIABLES:
+            methods.append(partitions.Partitions(problem, n_best, rng))
     elif problem._has_program_form and problem.n_variables <= MOST_ENUMERATED:
         methods.append(Evaluation(problem, n_best, rng))
     if fitting := [each for each in methods if _fits(each, remaining, device)]:

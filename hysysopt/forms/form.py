@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hysysopt.forms.choices import Choices
 from hysysopt.forms.couplings import Couplings
 from hysysopt.forms.moves import Moves
 from hysysopt.forms.programs.encoding import Encoding
@@ -26,3 +27,5 @@ class Form(NamedTuple):
     """The same problem as a weighted graph, if it is one. Faster kernels exist for that."""
     program: CompiledProgram | None = None
     """The same problem as an integer program, if it was reformulated as one."""
+    choices: Choices | None = None
+    """The same problem as variables of k values, whose encoding its bits are."""

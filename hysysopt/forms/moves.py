@@ -124,6 +124,12 @@ class Csr(NamedTuple):
         return cls(rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32))
 
 
+@inline
+def list_of(lists: Csr, k: Any) -> slice:
+    """Return where list k lies in ``lists.indices``."""
+    return slice(np.int64(lists.indptr[np.int64(k)]), np.int64(lists.indptr[np.int64(k) + 1]))
+
+
 class Interactions(NamedTuple):
     """Which variables interact. The rank is a sum of terms, and each term reads one group."""
 

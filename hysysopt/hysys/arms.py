@@ -1,31 +1,42 @@
 """Choosing the engines and reformulations that apply to a problem in the Couplings form."""
 
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from hysysopt.core.limits import Limits
 from hysysopt.core.search import Proof, Remaining, Search
 from hysysopt.device.cpu import Device
+from hysysopt.engines.couplings import vertex_penalties
 from hysysopt.engines.couplings.probing import probe, probe_evaluations
 from hysysopt.engines.temperatures import temperatures_for
 from hysysopt.exact import choice
-from hysysopt.hysys.assembly import assemble
+from hysysopt.hysys.builders import Builders
 from hysysopt.hysys.portfolio import Arm
-from hysysopt.hysys.reformulated import ReformulatedSearch, in_units_of
-from hysysopt.hysys.settings import Settings
+from hysysopt.hysys.reformulated import ReformulatedSearch
 from hysysopt.hysys.side_by_side import search_of
 from hysysopt.presolve.analysis import Analysis
+from hysysopt.presolve.choices import from_cover
+from hysysopt.presolve.clique_cover import tight_cover
+from hysysopt.presolve.conflicts import Conflicts
 from hysysopt.presolve.graphs import NodeWeights
-from hysysopt.presolve.reformulations import GraphProblem, Reformulation, from_recovered
+from hysysopt.presolve.reformulations import (
+    GraphProblem,
+    Reformulation,
+    from_conflicts,
+    from_recovered,
+)
 from hysysopt.problems.quadratic import QuadraticProblem
 
 # A step of tabu search reads all variables to flip one, which does not pay beyond this many.
 _MOST_FOR_TABU = 8192
 # The search under constraints starts slowly, and usually wins in the end.
 _LEAST_RECOVERED_SHARE = 1 / 2
+# Where a partition into cliques is tight, only its search finds the last node, and late.
+_LEAST_COVER_SHARE = 1.0
+# In a sparser graph the sets are too large for vertex penalties, which build each one anew.
+_LEAST_DENSITY = 0.05
 # Penalties make a problem harder than it looks, so that search's patience is multiplied by this.
 _RECOVERED_PATIENCE = 4.0
 # Fields that are this share of the other weights are a sign of penalties. Without such a sign,
@@ -36,17 +47,10 @@ _BIAS = 1 / 4
 _BUDGET_PER_PROBE, _LEAST_COOLING = 4, 2.0
 
 
-@dataclass(frozen=True)
-class Arms:
+class Arms(Builders):
     """Builds the searches of one fit."""
 
     problem: QuadraticProblem
-    settings: Settings
-    limits: Limits
-    device: Device
-    host: Device
-    """The search under constraints runs here, since it gains most from long anneals."""
-    rng: np.random.Generator
 
     def search(self, analysis: Analysis) -> Search:
         """Return the only search that applies, or a portfolio of all."""
@@ -55,10 +59,11 @@ class Arms:
     def _arms(self, analysis: Analysis) -> list[Arm]:
         problem, settings, reduced = self.problem, self.settings, analysis.reduced
         if settings.cell not in ("auto", "anneal"):
-            return [Arm(self._builder(reduced, settings, self.device))]
+            return [Arm(self.builder(reduced, settings, self.device))]
         annealing, arms = replace(settings, cell="anneal"), []
         if recovered := analysis.recovered:
-            build = self._builder(from_recovered(problem, recovered), annealing, self.host)
+            # The search under constraints gains most from long anneals, so it runs on the host.
+            build = self.builder(from_recovered(problem, recovered), annealing, self.host)
             arms.append(
                 Arm(
                     build,
@@ -68,8 +73,8 @@ class Arms:
                 )
             )
         if analysis.lowered:
-            arms.append(Arm(self._builder(analysis.lowered, annealing, self.device)))
-        arms.append(Arm(self._builder(reduced, annealing, self.device)))
+            arms.append(Arm(self.builder(analysis.lowered, annealing, self.device)))
+        arms.append(Arm(self.builder(reduced, annealing, self.device)))
         nodes = analysis.nodes or NodeWeights(problem.couplings)
         if nodes.is_spin_glass:
             return arms
@@ -81,7 +86,9 @@ class Arms:
         if can_probe and not settings.temperature_range:
             arms.append(self._probing_arm(easiest, is_long_shot))
         if settings.cell == "auto" and n <= _MOST_FOR_TABU:
-            build = self._builder(easiest, replace(settings, cell="tabu"), self.device)
+            if easiest and (own := self._conflict_arms(easiest)):
+                return arms + own
+            build = self.builder(easiest, replace(settings, cell="tabu"), self.device)
             arms.append(Arm(build, is_long_shot))
         return arms
 
@@ -101,24 +108,27 @@ class Arms:
             return _LEAST_COOLING * hot <= guess.hot
 
         def build(budget: int) -> Search:
-            return self._builder(reformulation, settings, self.device)(budget)
+            return self.builder(reformulation, settings, self.device)(budget)
 
         return Arm(build, is_long_shot, preparation=measure())
 
-    def _builder(
-        self, reformulation: Reformulation | None, settings: Settings, device: Device
-    ) -> Callable[[int], Search]:
-        """Return `Arm.build` for a reformulation, or with None for the problem itself."""
-
-        def build(budget: int) -> Search:
-            limits = replace(self.limits, max_evaluations=budget)
-            if reformulation is None:
-                return assemble(self.problem, settings, limits, device, self.rng)
-            scaled = in_units_of(reformulation, settings)
-            search = assemble(reformulation.problem, scaled, limits, device, self.rng)
-            return ReformulatedSearch(self.problem, reformulation, search, settings.n_best)
-
-        return build
+    def _conflict_arms(self, easiest: Reformulation) -> list[Arm]:
+        """Return the arms for an independent set, or none if the problem is something else."""
+        graph, arms = cast("GraphProblem", easiest.problem).couplings, []
+        if (n := graph.n_variables) > vertex_penalties.MOST_NODES:
+            return []
+        conflicts = Conflicts.of(graph, NodeWeights(graph))
+        if not conflicts or conflicts.gains.min() <= 0:
+            return []
+        sets = easiest.followed_by(from_conflicts(easiest.problem, conflicts))
+        if conflicts.graph.nnz >= _LEAST_DENSITY * n * n:
+            settings = replace(self.settings, cell="vertex_penalties", crossover=None)
+            arms.append(Arm(self.builder(sets, settings, self.host), is_on_host=True))
+        if cliques := tight_cover(conflicts):
+            choices = sets.followed_by(from_cover(conflicts, cliques))
+            build = self.value_tabu(choices, self.device, least_cost=0)
+            arms.append(Arm(build, least_share=_LEAST_COVER_SHARE, is_exact=True))
+        return arms
 
 
 def exact_search(

@@ -6,12 +6,13 @@ from hysysopt.core.limits import Limits
 from hysysopt.core.search import Search
 from hysysopt.device.cpu import Device
 from hysysopt.device.opening import within_memory
+from hysysopt.engines.choices.tabu import ValueTabuEngine
 from hysysopt.engines.couplings.engine import CouplingsEngine
 from hysysopt.engines.couplings.tabu import TabuEngine
+from hysysopt.engines.couplings.vertex_penalties import VertexPenaltyEngine
 from hysysopt.engines.engine import Engine
 from hysysopt.engines.integer.annealing import AnnealingEngine
 from hysysopt.engines.integer.parity_annealing import ParityEngine
-from hysysopt.engines.integer.tabu import ValueTabuEngine
 from hysysopt.engines.integer.weighting import WeightingEngine
 from hysysopt.engines.moves.engine import MovesEngine
 from hysysopt.engines.temperatures import Temperatures, given_temperatures, temperatures_for
@@ -23,7 +24,7 @@ from hysysopt.hysys.mesh.policies import CouplingsPolicy, MovesPolicy, Policy, P
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
-from hysysopt.hysys.micro_ga.classes import ClassCycle, table_of_values
+from hysysopt.hysys.micro_ga.classes import ClassCycle
 from hysysopt.hysys.micro_ga.driver import Cycle, MicroGA
 from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point, users_own
 from hysysopt.hysys.micro_ga.parts import PartsCrossover
@@ -34,6 +35,7 @@ from hysysopt.hysys.search import HySySSearch
 from hysysopt.hysys.settings import Settings
 from hysysopt.hysys.speed import learn_speed
 from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.choices import ChoicesProblem
 from hysysopt.problems.constraints.base import constraints_of
 
 # Below these sizes, the CPU has finished before the GPU's driver has started.
@@ -51,7 +53,7 @@ def gpu_pays(problem: BitProblem, settings: Settings, limits: Limits) -> bool:
     n = problem.n_variables
     if settings.cell is None or n < _GPU_VARIABLES:
         return False
-    if settings.has_engine and problem._has_program_form:
+    if settings.has_engine and (problem._has_program_form or isinstance(problem, ChoicesProblem)):
         # The GPU then works beside the CPU's cores. Taking turns with them would not pay.
         return limits.is_only_timed and limits.time_limit >= _GPU_PROGRAM_SECONDS
     if constraints_of(problem):
@@ -118,14 +120,18 @@ def _mesh(
     elif form.program:
         if settings.cell == "weighting":
             engine = WeightingEngine(form.program, wanted, device)
-        elif settings.cell == "tabu":
-            engine = ValueTabuEngine(form.program, wanted, device)
         else:
             n_columns = settings.n_temperatures
             engine = AnnealingEngine(form.program, temperatures, n_columns, wanted, device)
         policy = ProgramPolicy(engine, moves, settings, device)
+    elif form.choices and settings.cell == "tabu":
+        # A replica needs its own copy of the weights for weighting, which thousands cannot have.
+        engine = ValueTabuEngine(form.choices, wanted, device, may_weigh=device.name == "cpu")
+        policy = ProgramPolicy(engine, moves, settings, device)
     elif form.couplings:
-        if settings.cell != "tabu" and temperatures:
+        if settings.cell == "vertex_penalties":
+            engine = VertexPenaltyEngine(form.couplings, wanted, device)
+        elif settings.cell != "tabu" and temperatures:
             columns = temperatures.spread(settings.n_temperatures)
             engine = CouplingsEngine(form.couplings, columns, wanted, device)
         else:
@@ -156,10 +162,8 @@ def _cycle(
     if form.couplings and temperatures:
         blocks = BlockCrossover(population, form.couplings, temperatures, device)
         return RecombiningCycle(population, settings, rate, blocks)
-    if form.program and settings.cell == "tabu" and settings.crossover_rate:
-        table = table_of_values(form.program.layout)
-        if table is not None:
-            return ClassCycle(population, form.program, table)
+    if form.choices and form.choices.is_potts and settings.crossover_rate:
+        return ClassCycle(population, form.choices)
     annealer = (
         ProgramAnnealer(population, form.program, temperatures)
         if form.program

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from hysysopt.core.devices import check_device
 from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.method import DeviceMethod
 from hysysopt.core.result import Result
-from hysysopt.core.search import Presolved, Proof, Remaining, Search
+from hysysopt.core.search import UNLIMITED, Presolved, Proof, Remaining, Search
 from hysysopt.device.clock import Clock
 from hysysopt.device.cpu import Device
 from hysysopt.device.opening import open_device
@@ -22,11 +23,18 @@ from hysysopt.exact.equations import cheapest_solution
 from hysysopt.forms.programs.program import IntegerProgram
 from hysysopt.hysys.arms import Arms, exact_search
 from hysysopt.hysys.assembly import assemble, gpu_pays
+from hysysopt.hysys.choice_arms import ChoiceArms
+from hysysopt.hysys.colouring import ColouringSearch
+from hysysopt.hysys.nested import Context, CutSearch, NestedSearch
+from hysysopt.hysys.node_sets import NodeSetSearch
 from hysysopt.hysys.program_arms import ProgramArms
 from hysysopt.hysys.settings import Settings
 from hysysopt.presolve.analysis import Analysis, analyse
 from hysysopt.presolve.programs.presolving import PresolvedProgram, greedy_start, presolve_program
 from hysysopt.problems.bits import BitProblem
+from hysysopt.problems.choices import ChoicesProblem
+from hysysopt.problems.graphs.fewest_colours import FewestColours
+from hysysopt.problems.graphs.node_sets import NodeSet
 from hysysopt.problems.quadratic import QuadraticProblem
 
 _MOST_ANNEALING_COLUMNS = 1024
@@ -85,9 +93,10 @@ class HybridMethod(DeviceMethod):
 
     def _check_problem(self, problem: Any) -> None:
         super()._check_problem(problem)
-        if self.cell == "tabu" and not problem._searched._has_couplings_form:
+        searched = problem._searched
+        if self.cell == "tabu" and not (searched._has_couplings_form or self._is_graph(searched)):
             raise ValueError(
-                "cell='tabu' takes a MaxCut, QUBO or Ising problem without constraints; got "
+                "cell='tabu' takes a graph problem, QUBO or Ising problem without constraints; got "
                 f"{problem!r}. NeighborhoodSearch has a tabu search for every kind."
             )
 
@@ -131,7 +140,7 @@ class HybridMethod(DeviceMethod):
                 if not presolved.candidates:
                     presolved = greedy_start(problem, left, remaining, presolved.n_evaluations)
                 presolved = presolved._replace(report=left.report, analysis=left)
-            if presolved.search:
+            if presolved.search or self._is_graph(problem):
                 # An exact method needs no GPU, but a user who asked for one is told if it is
                 # missing.
                 check_device(self.device, problem)
@@ -146,6 +155,11 @@ class HybridMethod(DeviceMethod):
         return analyse(
             problem, remaining, clock, keeps_all=keeps_all, recognises=recognises and not is_own
         )
+
+    def _is_graph(self, problem: BitProblem) -> bool:
+        """Return whether a problem is of a graph kind, and may be searched in other variables."""
+        is_of_graph = isinstance(problem, NodeSet | ChoicesProblem)
+        return is_of_graph and self._settings().has_engine and not callable(self.crossover)
 
     def _searches_program(self, problem: BitProblem) -> bool:
         return problem._has_program_form and self._settings().has_engine
@@ -179,9 +193,43 @@ class HybridMethod(DeviceMethod):
             searched = analysis.reduced.problem if analysis.reduced else problem
             with self._devices(self._device_for(searched, limits), clock) as devices:
                 yield Arms(problem, settings, limits, *devices, rng).search(analysis)
+        elif self._is_graph(problem):
+            with self._searching_graph(problem, limits, clock, rng) as search:
+                yield search
         else:
             with super()._searching(problem, presolved, limits, clock, rng) as search:
                 yield search
+
+    @contextmanager
+    def _searching_graph(
+        self, problem: Any, limits: Limits, clock: Clock, rng: np.random.Generator
+    ) -> Iterator[Search]:
+        @contextmanager
+        def opened(other: Any, remaining: Remaining) -> Iterator[tuple[Search, Presolved]]:
+            budget = remaining.evaluations if limits.max_evaluations < UNLIMITED else UNLIMITED
+            own = replace(limits, max_evaluations=budget, time_limit=remaining.seconds)
+            with ExitStack() as stack:
+                presolving = self._presolving(other, own.remaining(Counters()), Proof(), clock, rng)
+                presolved = stack.enter_context(presolving)
+                searching = self._searching(other, presolved, own, clock, rng)
+                yield presolved.search or stack.enter_context(searching), presolved
+
+        context = Context(opened, int(self.n_best), bool(self.presolve), clock)
+        search: NestedSearch | None = None
+        if isinstance(problem, NodeSet):
+            search = NodeSetSearch(problem, context)
+        elif isinstance(problem, FewestColours):
+            search = ColouringSearch(problem, context)
+        elif problem.choices.starts[1] == 2:
+            search = CutSearch(problem, context)
+        if search:
+            try:
+                yield search
+            finally:
+                search.release()
+        else:
+            with self._devices(self._device_for(problem, limits), clock) as devices:
+                yield ChoiceArms(problem, self._settings(), limits, *devices, rng).search()
 
     @contextmanager
     def _devices(self, name: str, clock: Clock) -> Iterator[tuple[Device, Device]]:

@@ -51,6 +51,8 @@ class Arm:
     is_on_host: bool = False
     """Whether it runs on the CPU even in a fit that has a GPU."""
     least_share: float = LEAST_SHARE
+    is_exact: bool = False
+    """Whether a proof of its search holds for the problem."""
     patience_factor: float = 1.0
     """Scales the search's own patience."""
     preparation: Generator[int, None, bool] | None = None
@@ -149,6 +151,8 @@ class Portfolio(Search):
         else:
             search = self._built(arm, own.evaluations)
             step, self._found = search.step(own, incumbents), list(search.elite())
+            if arm.is_exact and search.proof.is_complete:
+                self.proof = search.proof
         if remaining.seconds < math.inf:
             effort = self._clock() - started
         else:

@@ -12,10 +12,9 @@ from hysysopt.core.search import Search
 from hysysopt.device.cpu import Device
 from hysysopt.engines.integer.annealing import suits_a_warp, sweep_seconds
 from hysysopt.engines.integer.parity_annealing import suits_parities
-from hysysopt.engines.integer.tabu import suits_tabu
 from hysysopt.exact.highs import can_start_workers
 from hysysopt.hysys.arms import Arms
-from hysysopt.hysys.assembly import assemble
+from hysysopt.hysys.builders import Builders
 from hysysopt.hysys.micro_ga.exact import ExactCrossover
 from hysysopt.hysys.portfolio import LEAST_SHARE, Arm
 from hysysopt.hysys.reformulated import ReformulatedSearch, in_units_of
@@ -23,6 +22,7 @@ from hysysopt.hysys.settings import Settings
 from hysysopt.hysys.side_by_side import search_of
 from hysysopt.hysys.with_highs import SearchWithHighs, suits_highs
 from hysysopt.presolve.analysis import analyse
+from hysysopt.presolve.choices import from_groups, is_of_choices
 from hysysopt.presolve.programs.presolving import PresolvedProgram
 from hysysopt.presolve.programs.quadratic_penalties import Penalised
 from hysysopt.presolve.reformulations import ProgramProblem, from_penalised, from_program, hardened
@@ -74,11 +74,15 @@ class ProgramArms:
         rows, is_auto = problem.layout.rows, settings.cell == "auto"
         # Weighting trades rows off against each other, so it needs at least two.
         weighs = is_auto and rows.n_penalised > len(rows.soft_weights) + 1
-        others = ["weighting"] * weighs + ["tabu"] * (is_auto and suits_tabu(problem.layout))
+        # A user's crossover is written for the user's own variables.
+        has_choices = is_auto and not callable(settings.crossover) and is_of_choices(problem.layout)
+        others = ["weighting"] * weighs + ["tabu"] * has_choices
+        builders = Builders(problem, settings, self.limits, self.device, self.host, self.rng)
 
         def build(device: Device, cell: str, budget: int) -> Search:
-            limits = replace(self.limits, max_evaluations=budget)
-            return assemble(problem, replace(settings, cell=cell), limits, device, self.rng)
+            if cell == "tabu":
+                return builders.value_tabu(from_groups(problem.layout), device)(budget)
+            return builders.builder(None, replace(settings, cell=cell), device)(budget)
 
         def engines_on(device: Device, annealing_share: float) -> list[Arm]:
             shares = {"anneal": annealing_share} | dict.fromkeys(others, LEAST_SHARE)
@@ -99,7 +103,7 @@ class ProgramArms:
             and len(rows.soft_weights) == len(rows.lb) > 1
             and not problem.layout.linear.any()
         ):
-            arms.insert(0, self._hardened_arm(problem, settings))
+            arms.insert(0, self._hardened_arm(builders, problem))
         if weighs and sweep_seconds(problem.layout) > _SLOW_SWEEP:
             return [arms[1], replace(arms[0], is_long_shot=True)]
         if self.device is not self.host and suits_a_warp(problem.layout):
@@ -127,13 +131,11 @@ class ProgramArms:
 
         return Arm(build)
 
-    def _hardened_arm(self, problem: ProgramProblem, settings: Settings) -> Arm:
+    def _hardened_arm(self, builders: Builders, problem: ProgramProblem) -> Arm:
         """Return an arm that tries to satisfy all soft rows, by weighting them as if hard."""
 
         def build(budget: int) -> Search:
-            reformulation, limits = hardened(problem), replace(self.limits, max_evaluations=budget)
-            weighting = replace(settings, cell="weighting")
-            search = assemble(reformulation.problem, weighting, limits, self.host, self.rng)
-            return ReformulatedSearch(problem, reformulation, search, settings.n_best)
+            weighting = replace(builders.settings, cell="weighting")
+            return builders.builder(hardened(problem), weighting, self.host)(budget)
 
         return Arm(build, is_on_host=True)

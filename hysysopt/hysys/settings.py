@@ -6,6 +6,9 @@ from typing import Any
 
 from hysysopt.engines.temperatures import N_COLUMNS
 
+# The cells that only "auto" chooses.
+_INNER_CELLS = "weighting", "parities", "vertex_penalties"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -41,7 +44,7 @@ class Settings:
     @property
     def has_engine(self) -> bool:
         """Whether the mesh schedules an engine, and is not the paper's or a random search."""
-        return self.cell in ("auto", "anneal", "tabu", "weighting", "parities")
+        return self.cell in ("auto", "anneal", "tabu", *_INNER_CELLS)
 
     @property
     def mesh_feeds_micro_ga(self) -> bool:

@@ -83,7 +83,7 @@ class SideBySide(Search):
         while self._rounds:
             n_more, found = self._rounds.popleft()
             n_evaluations, self._found = n_evaluations + n_more, self._found + found
-        self.timings = self._on_gpu.timings
+        self.timings, self.proof = self._on_gpu.timings, self._on_gpu.proof
         return step._replace(n_evaluations=n_evaluations)
 
     def elite(self) -> list[Candidate]:

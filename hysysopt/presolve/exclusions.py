@@ -16,11 +16,8 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from hysysopt.forms.couplings import Couplings
-from hysysopt.presolve.graphs import ROUNDING, Edges, NodeWeights, with_ghost
+from hysysopt.presolve.graphs import EQUAL, ROUNDING, Edges, NodeWeights, with_ghost
 from hysysopt.presolve.reduction import Reduction, Stack
-
-# Real gains that differ by at most this share of their size may be made equal.
-_EQUAL = 1e-11
 
 
 def lower_penalties(graph: Couplings, nodes: NodeWeights) -> tuple[Reduction, int] | None:
@@ -33,7 +30,7 @@ def lower_penalties(graph: Couplings, nodes: NodeWeights) -> tuple[Reduction, in
     # An edge of weight -w is a penalty of 2 w for both ends being active.
     if not (2 * nodes.largest > gains + (error if is_real else gains & 1))[nodes.fields != 0].any():
         return None
-    if is_real and np.ptp(gains) <= min(error, _EQUAL * gains.max()):
+    if is_real and np.ptp(gains) <= min(error, EQUAL * gains.max()):
         # Equal gains give equal weights, for which the fastest kernel needs them exactly equal.
         gains[:] = np.median(gains)
     inactive = with_ghost(nodes.fields < 0)

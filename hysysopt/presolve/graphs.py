@@ -13,6 +13,8 @@ from hysysopt.forms.couplings import Couplings
 
 ROUNDING = 1e-13
 """Sums of real weights that differ by this share of their size may differ by rounding alone."""
+EQUAL = 1e-11
+"""Real gains that differ by at most this share of their size may be made equal."""
 _RUN_LENGTH = 4096
 
 

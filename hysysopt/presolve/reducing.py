@@ -7,9 +7,11 @@ import numpy as np
 
 from hysysopt.forms.couplings import Couplings
 from hysysopt.presolve.components import solve_components
+from hysysopt.presolve.conflicts import Conflicts
 from hysysopt.presolve.dominance import merge_dominated
 from hysysopt.presolve.exclusions import lower_penalties
 from hysysopt.presolve.graphs import NodeWeights
+from hysysopt.presolve.independent_sets import reduce_independent_set
 from hysysopt.presolve.reduction import Chain, Reduction
 from hysysopt.presolve.star_triangle import eliminate_stars
 
@@ -55,7 +57,11 @@ def reduce(
     def first_rule(fewest: int) -> Reduction | None:
         """Apply the first rule that lowers a penalty or removes this many variables."""
         nonlocal n_fixed, n_lowered, n_components
-        if step := merge_dominated(graph, nodes, fewest):
+        step: Reduction | None
+        if not chain and (conflicts := Conflicts.of(graph, nodes)):
+            step, n_fixed = reduce_independent_set(graph, conflicts)
+            n_lowered = (len(step.graph.weights) - 2 * np.diff(step.graph.indptr[-2:]).item()) // 2
+        elif step := merge_dominated(graph, nodes, fewest):
             n_fixed += int(np.count_nonzero(abs(nodes.fields) >= nodes.totals))
         elif not n_lowered and (lowered := lower_penalties(graph, nodes)):
             step, n_lowered = lowered

@@ -16,8 +16,7 @@ class Reduction(NamedTuple):
     """A graph that has the optimum of another, the *original*.
 
     For each solution y of ``graph``, the original cost of ``postsolve(y)`` is at most ``constant +
-    cost(y) / scale``. For each x of the original, that expression at ``x[kept]`` is at most the
-    cost of x. So both are equalities at an optimum.
+    cost(y) / scale``. At an optimum of ``graph``, that expression is the original's optimum.
     """
 
     graph: Couplings

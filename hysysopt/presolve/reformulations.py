@@ -18,6 +18,7 @@ from hysysopt.forms.programs.encoding import Encoding
 from hysysopt.forms.programs.layout import Layout
 from hysysopt.forms.programs.moves import moves_of_program
 from hysysopt.forms.programs.program import IntegerProgram
+from hysysopt.presolve.conflicts import Conflicts
 from hysysopt.presolve.graphs import with_ghost
 from hysysopt.presolve.penalties.recovery import Recovered
 from hysysopt.presolve.programs.presolving import PresolvedProgram
@@ -41,6 +42,16 @@ class Reformulation(NamedTuple):
     at_zero: float
     scale: float
     """A value v of ``problem`` stands for about ``at_zero + v / scale`` in the original."""
+
+    def followed_by(self, other: "Reformulation") -> "Reformulation":
+        """Return a reformulation of this one's problem as one of the original."""
+        return Reformulation(
+            other.problem,
+            restrict=lambda x: other.restrict(self.restrict(x)),
+            postsolve=lambda y: self.postsolve(other.postsolve(y)),
+            at_zero=self.at_zero + other.at_zero / self.scale,
+            scale=self.scale * other.scale,
+        )
 
 
 class GraphProblem(BitProblem):
@@ -126,6 +137,18 @@ def from_reduction(original: QuadraticProblem, reduction: Reduction) -> Reformul
         postsolve=lambda y: reduction.postsolve(y[:, :n_kept]),
         at_zero=original._value_at_zero + reduction.constant / original.cost_scale,
         scale=original.cost_scale * reduction.scale,
+    )
+
+
+def from_conflicts(original: BitProblem, conflicts: Conflicts) -> Reformulation:
+    """Return a graph that is an independent set as one in which the chosen nodes are 1."""
+    inactive = 1 - conflicts.active
+    return Reformulation(
+        GraphProblem(conflicts.couplings()),
+        restrict=lambda x: x ^ inactive,
+        postsolve=lambda y: conflicts.repaired(y) ^ inactive,
+        at_zero=original.evaluate(np.full(original.n_variables, inactive)),
+        scale=1,
     )
 
 

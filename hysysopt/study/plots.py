@@ -1,7 +1,7 @@
 """Plots. Each draws on the matplotlib axes that it is given, or on new ones, and returns them."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Mapping
 from importlib.util import find_spec
 from statistics import fmean
 from typing import Any
@@ -9,16 +9,13 @@ from typing import Any
 import numpy as np
 
 from hysysopt.core import checks
-from hysysopt.core.result import Result, Solution
+from hysysopt.core.result import Result
 from hysysopt.core.text import printable
-from hysysopt.problems.maxcut import MaxCut
 from hysysopt.study.outcome import Study
 
 Axes = Any
-MOST_NODES = 2000
-_MOST_LABELLED = 50
 _PARTS = {"micro_ga": "\N{GREEK SMALL LETTER MU}GA"}
-_BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
 
 
 def plot_convergence(result: Result, ax: Axes = None, *, x: str = "n_evaluations") -> Axes:
@@ -31,7 +28,7 @@ def plot_convergence(result: Result, ax: Axes = None, *, x: str = "n_evaluations
     x : {"n_evaluations", "seconds"}, default "n_evaluations"
     """
     checks.one_of("n_evaluations", "seconds").check("x", x)
-    ax, trace, gains = _axes(ax, result, Result), result.trace, result._gains()
+    ax, trace, gains = axes_for(ax, result, Result), result.trace, result._gains()
     for k, component in enumerate(sorted({*trace["component"].tolist()})):
         rows, name = trace[trace["component"] == component], _PARTS.get(component, component)
         style = {"color": f"C{k}", "marker": "." if len(rows) < 60 else ""}
@@ -46,7 +43,7 @@ def plot_convergence(result: Result, ax: Axes = None, *, x: str = "n_evaluations
     ax.set(xlabel="evaluations" if x == "n_evaluations" else x, ylabel="value")
     ax.ticklabel_format(axis="x", scilimits=(-3, 3))
     if ax.lines:
-        ax.legend(**_BESIDE)
+        ax.legend(**BESIDE)
     return ax
 
 
@@ -60,7 +57,7 @@ def _leave_out_the_start(ax: Axes, until: float) -> None:
 
 def plot_hit_rates(study: Study, ax: Axes = None) -> Axes:
     """Plot the share of runs that reached the target, for each problem and optimiser."""
-    ax = _axes(ax, study, Study)
+    ax = axes_for(ax, study, Study)
     rates: dict[str, list[float]] = {}
     for row in study.summary():
         rates.setdefault(row["optimizer"], []).append(100 * row["hit_rate"])
@@ -79,7 +76,7 @@ def plot_time_to_target(study: Study, ax: Axes = None, *, problem: str | None = 
     problem : str, optional
         The name of one problem. By default the runs on all of them count together.
     """
-    ax = _axes(ax, study, Study)
+    ax = axes_for(ax, study, Study)
     (checks.one_of(*study._problems) | checks.NONE).check("problem", problem)
     rows = [row for row in study.rows if problem in (None, row["problem"])]
     names, handles = dict.fromkeys(row["optimizer"] for row in rows), []
@@ -93,7 +90,7 @@ def plot_time_to_target(study: Study, ax: Axes = None, *, problem: str | None = 
     ax.set(
         xscale="log", xlabel="seconds", ylabel="runs that reached the target (%)", ylim=(-3, 103)
     )
-    ax.legend(handles, map(_literal, names), **_BESIDE)
+    ax.legend(handles, map(literal, names), **BESIDE)
     return ax
 
 
@@ -110,7 +107,7 @@ def plot_timings(source: Result | Study, ax: Axes = None, *, optimizer: str | No
     optimizer : str, optional
         The name of one of a study's optimisers; by default the first.
     """
-    ax = _axes(ax, source, Result, Study)
+    ax = axes_for(ax, source, Result, Study)
     groups: Mapping[str, list[Any]] = {"": [source]}
     if isinstance(source, Study):
         names = list(next(iter(source._runs.values())))
@@ -137,47 +134,8 @@ def _grouped_bars(ax: Axes, groups: Collection[str], series: dict[str, list[floa
     for k, heights in enumerate(series.values()):
         handles.append(ax.bar(places + (k + 0.5) * width - 0.4, heights, width))
         ax.bar_label(handles[-1], fmt="%.0f", fontsize="xx-small")
-    ax.set_xticks(places, map(_literal, groups), rotation=30, ha="right")
-    ax.legend(handles, map(_literal, series), **_BESIDE)
-
-
-def plot_cut(
-    problem: MaxCut, solution: Any, ax: Axes = None, *, pos: Mapping[Hashable, Any] | None = None
-) -> Axes:
-    """Draw a graph with its two sides in two colours, and the edges between them marked.
-
-    Parameters
-    ----------
-    problem : MaxCut
-        Of at most 2,000 nodes, unless ``pos`` is given.
-    solution : Solution or bits
-    ax : matplotlib axes, optional
-    pos : dict of node: (x, y), optional
-        By default, networkx's spring layout.
-    """
-    import networkx as nx
-
-    if isinstance(problem, MaxCut) and pos is None and problem.n_variables > MOST_NODES:
-        raise ValueError(
-            f"A graph of over {MOST_NODES:,} nodes takes too long to lay out; give pos."
-        )
-    ax = _axes(ax, problem, MaxCut)
-    x = solution.x if isinstance(solution, Solution) else solution
-    graph, (_, ones), n = problem.to_networkx(), problem.decode(x), problem.n_variables
-    pos = nx.spring_layout(graph, weight=None, seed=0) if pos is None else pos
-    width = min(1.5, 15 / math.sqrt(graph.size() or 1))
-    for is_cut, colour, style in (False, "0.7", "dotted"), (True, "C2", "solid"):
-        edges = [(u, v) for u, v in graph.edges if ((u in ones) != (v in ones)) == is_cut]
-        nx.draw_networkx_edges(graph, pos, edges, width, colour, style, ax=ax)
-        ax.plot([], [], color=colour, linestyle=style, label="cut" if is_cut else "not cut")
-    colours = ["#ffbb78" if node in ones else "#7fb2e0" for node in graph]
-    nx.draw_networkx_nodes(graph, pos, node_color=colours, node_size=min(300, 9000 / n), ax=ax)
-    if n <= _MOST_LABELLED:
-        nx.draw_networkx_labels(graph, pos, {v: _literal(v) for v in graph}, font_size=8, ax=ax)
-    ax.set_title(f"cut of weight {problem.evaluate(x):.15g}")
-    ax.set_axis_off()
-    ax.legend(**_BESIDE)
-    return ax
+    ax.set_xticks(places, map(literal, groups), rotation=30, ha="right")
+    ax.legend(handles, map(literal, series), **BESIDE)
 
 
 def check_matplotlib() -> None:
@@ -189,7 +147,7 @@ def check_matplotlib() -> None:
         )
 
 
-def _axes(ax: Axes, subject: Any, *kinds: type) -> Axes:
+def axes_for(ax: Axes, subject: Any, *kinds: type) -> Axes:
     if not isinstance(subject, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
         raise TypeError(f"This plot takes a {wanted}; got {type(subject).__name__}.")
@@ -201,6 +159,6 @@ def _axes(ax: Axes, subject: Any, *kinds: type) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _literal(text: Any) -> str:
+def literal(text: Any) -> str:
     """Escape dollar signs, which matplotlib reads as mathematics, and control characters."""
     return printable(text).replace("$", r"\$")

@@ -9,6 +9,9 @@ from typing import Any
 
 from hysysopt.core.problem import Problem
 from hysysopt.core.text import printable
+from hysysopt.problems.graphs.base import GraphKind
+from hysysopt.problems.graphs.kinds import GRAPH_KINDS, Graph, posed, posed_anew
+from hysysopt.problems.graphs.node_sets import NodeSet
 from hysysopt.problems.ising import Ising
 from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxcut import MaxCut
@@ -19,6 +22,7 @@ from hysysopt.problems.qap import QAP
 from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.subset_sum import SubsetSum
+from hysysopt.problems.terms import Terms
 
 KINDS: dict[str, type[Problem]] = {
     "maxcut": MaxCut,
@@ -46,6 +50,9 @@ class Request:
     """As the caller or the suffix gave it; None if it was told from the content."""
     most_bytes: int = 0
     """The limit on the size of the content after decompression, in bytes."""
+    graph_kind: str = "maxcut"
+    """What a graph is to pose. For each of `GRAPH_KINDS`, ``kind`` is "maxcut"."""
+    k: int | None = None
     index: int | None = None
     sense: str | None = None
     column: str | int | None = None
@@ -62,12 +69,34 @@ class Request:
     @property
     def options(self) -> dict[str, Any]:
         """The options that were given."""
-        every = {each.name: getattr(self, each.name) for each in fields(self)[3:]}
+        every = {each.name: getattr(self, each.name) for each in fields(self)[5:]}
         return {key: value for key, value in every.items() if value is not None}
 
     def allows(self, kind: type[Problem]) -> bool:
         """Return whether the file may be read as this kind."""
-        return self.kind is None or KINDS[self.kind] is kind
+        return self.kind is None or KINDS[self.kind] is (
+            MaxCut if issubclass(kind, GraphKind) else kind
+        )
+
+    @property
+    def weighs_edges(self) -> bool:
+        return self.graph_kind in ("maxcut", "max-k-cut")
+
+    @property
+    def weighs_nodes(self) -> bool:
+        return issubclass(GRAPH_KINDS[self.graph_kind], NodeSet)
+
+    def graph(self, edges: Terms, node_weights: Callable[[], Any] | None = None) -> Problem:
+        """Return the problem on a file's graph. ``node_weights`` reads those that the file has."""
+        options: dict[str, Any] = {"name": self.name}
+        if node_weights and not self.weighs_nodes:
+            problem = "cut" if self.weighs_edges else "colouring"
+            self.warn(f"the weights of nodes are left out, since a {problem} has no use for them.")
+        elif node_weights and self.column != NO_COLUMN:
+            options["weight"] = node_weights()
+        # A loop of weight 0 is how a list of edges names a node that has none.
+        edges = edges.where((edges.rows != edges.columns) | (edges.weights != 0))
+        return posed(edges, self.graph_kind, self.k, **options)
 
     def pick(self, n_instances: int) -> int:
         """Return the place of the instance to read, in a file of this many."""
@@ -103,10 +132,13 @@ class Format:
     """Those of its kinds that ``render`` does not take."""
     is_text: bool = True
     """Whether ``parse`` gets the content in UTF-8. Otherwise it gets the bytes as they are."""
+    has_node_weights: bool = False
+    """Whether its nodes may have a weight each, which ``column="none"`` leaves out."""
 
     def writes(self, problem: Problem) -> bool:
         """Return whether it can write problems of this kind."""
         holds = isinstance(problem, self.kinds) and not isinstance(problem, self.only_read)
+        holds |= isinstance(problem, GraphKind) and MaxCut in self.kinds
         return holds and self.render is not None
 
     def takes(self, request: Request) -> bool:
@@ -124,6 +156,8 @@ class Format:
         problem = self.parse(content, request)
         if not request.allows(type(problem)):
             raise _other_kind(request, type(problem))
+        if request.kind and isinstance(problem, Graph):
+            problem = posed_anew(problem, request.graph_kind, request.k)
         if request.sense not in (None, problem.sense):
             raise ValueError(
                 f"{option('sense')} applies to a QUBO; the sense of this {type(problem).__name__} "
@@ -134,15 +168,18 @@ class Format:
     def _stray_options(self, request: Request) -> list[str]:
         """Return the options that were given but do not apply to this format."""
         taken = "index", "kind", "sense", *self.options
+        if self.has_node_weights and request.weighs_nodes and request.column == NO_COLUMN:
+            taken += ("column",)
         return [key for key in request.options if key not in taken]
 
 
 def _other_kind(request: Request, *held: type[Problem]) -> ValueError:
     """Return the error for a file that holds another kind than the option ``kind`` asks for."""
     kinds = KINDS[request.kind or ""], *held
-    is_convertible = all(issubclass(each, QuadraticProblem) for each in kinds)
+    asked = request.graph_kind if request.kind == "maxcut" else request.kind
+    is_convertible = asked in KINDS and all(issubclass(each, QuadraticProblem) for each in kinds)
     return ValueError(
-        f"{option('kind')} is {request.kind!r}, but the file states a "
+        f"{option('kind')} is {asked!r}, but the file states a "
         f"{' or '.join(each.__name__ for each in held)}."
         + " To pose it as another kind, use convert(), or 'convert --as'."
         * is_convertible
@@ -179,3 +216,10 @@ def option(name: str) -> str:
 def expected(line_number: int, what: str, text: str, cure: str = "") -> ValueError:
     """Return the error for a line that is not what it should be."""
     return ValueError(f"line {line_number}: expected {what}; got {text[:60]!r}. {cure}".strip())
+
+
+def kind_options(kind: str | None, k: int | None) -> dict[str, Any]:
+    """Return the fields of a `Request` for the options ``kind`` and ``k``."""
+    if kind in GRAPH_KINDS:
+        return {"kind": "maxcut", "graph_kind": kind, "k": k}
+    return {"kind": kind}

@@ -8,6 +8,7 @@ from hysysopt.core.problem import Problem
 from hysysopt.datasets.formats import attributes
 from hysysopt.datasets.formats.base import Format, Request, as_text, by_library
 from hysysopt.datasets.formats.tables.labels import INTEGER
+from hysysopt.problems.graphs.kinds import Graph
 from hysysopt.problems.maxcut import MaxCut
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -36,7 +37,7 @@ def _parse_gml(content: bytes, request: Request) -> Problem:
 def _to_problem(
     graph: Any, labels: list[Any], defaults: dict[str, Any], request: Request
 ) -> Problem:
-    """Return the MaxCut of a networkx graph. ``defaults`` are attributes for edges without them."""
+    """Return the problem on a networkx graph. ``defaults`` stand in for missing edge attributes."""
     if graph.is_directed():
         raise ValueError(
             'expected an undirected graph. Save it with edgedefault="undirected" in GraphML, or '
@@ -47,16 +48,18 @@ def _to_problem(
     label_of, edges = dict(zip(graph, labels, strict=True)), list(graph.edges(data=True))
     heads, tails = ([label_of[edge[end]] for edge in edges] for end in (0, 1))
     data = [defaults | edge[2] for edge in edges]
-    return attributes.graph(heads, tails, data, request, known=labels)
+    default = graph.graph.get("node_default", {})
+    nodes = {label_of[node]: default | own for node, own in graph.nodes(data=True)}
+    return attributes.graph(heads, tails, data, request, nodes)
 
 
-def _with_text_labels(problem: MaxCut) -> Any:
+def _with_text_labels(problem: Graph) -> Any:
     import networkx as nx
 
     return nx.relabel_nodes(problem.to_networkx(), str)
 
 
-def _render_graphml(problem: MaxCut) -> str:
+def _render_graphml(problem: Graph) -> str:
     import networkx as nx
 
     graph, file = _with_text_labels(problem), io.BytesIO()
@@ -66,7 +69,7 @@ def _render_graphml(problem: MaxCut) -> str:
     return file.getvalue().decode()
 
 
-def _render_gml(problem: MaxCut) -> str:
+def _render_gml(problem: Graph) -> str:
     import networkx as nx
 
     return "".join(f"{line}\n" for line in nx.generate_gml(_with_text_labels(problem)))

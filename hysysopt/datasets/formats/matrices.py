@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from hysysopt.core.problem import Problem
 from hysysopt.datasets.formats.base import Request, option
 from hysysopt.datasets.formats.readings import Reading
-from hysysopt.problems.maxcut import MaxCut, one_triangle
+from hysysopt.problems.graphs.edges import one_triangle
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms
 
@@ -27,14 +28,14 @@ def readings(entries: Terms, request: Request) -> list[Reading]:
     return [each._replace(build=None) for each in every[one_triangle(entries) is None :]]
 
 
-def as_graph(entries: Terms, request: Request) -> MaxCut:
+def as_graph(entries: Terms, request: Request) -> Problem:
     """Return the graph of a symmetric or triangular matrix."""
     if (edges := one_triangle(entries)) is None:
         raise ValueError(
-            "expected a symmetric or triangular matrix, since a cut is of an undirected graph. "
+            "expected a symmetric or triangular matrix, since the graph must be undirected. "
             f"For a QUBO, give {option('kind')} as 'qubo'."
         )
-    return MaxCut(edges, name=request.name)
+    return request.graph(edges)
 
 
 def has_diagonal(entries: Terms) -> bool:

@@ -5,16 +5,19 @@ and whether each neighbour has the weight of its edge after it. Each edge is lis
 """
 
 from array import array
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
-from hysysopt.datasets.formats.base import Format, Request, as_text, expected
+from hysysopt.core.problem import Problem
+from hysysopt.datasets.formats.base import Format, Request, as_text, expected, option
 from hysysopt.datasets.formats.entries import whole_if_possible
-from hysysopt.datasets.formats.lines import Lines
+from hysysopt.datasets.formats.lines import Lines, number
 from hysysopt.problems.maxcut import MaxCut
-from hysysopt.problems.terms import Terms
+from hysysopt.problems.terms import Terms, as_weights
 
 _HEADER = "a header 'nodes edges', perhaps with a format such as 001"
 
@@ -22,15 +25,17 @@ _HEADER = "a header 'nodes edges', perhaps with a format such as 001"
 class _Header(NamedTuple):
     n_nodes: int
     n_edges: int
-    n_node_numbers: int
-    """How many numbers, the node's size and weights, precede the neighbours on a line."""
+    has_sizes: bool
+    n_node_weights: int
+    """A node's size and its weights precede the neighbours on its line."""
     is_weighted: bool
 
 
-def _parse(content: bytes, request: Request) -> MaxCut:
+def _parse(content: bytes, request: Request) -> Problem:
     lines = Lines(content, comments=("%",))
     header = _header(lines)
-    entries = _entries(_node_lines(content, lines.number, header.n_nodes), header)
+    node_lines = _node_lines(content, lines.number, header.n_nodes)
+    entries = _entries(node_lines, header)
     if len(entries.weights) != 2 * header.n_edges:
         raise ValueError(
             f"expected {header.n_edges:,} edges, each listed from both ends; "
@@ -39,9 +44,21 @@ def _parse(content: bytes, request: Request) -> MaxCut:
     matrix = sp.csr_array((entries.weights, entries[1:3]), (header.n_nodes,) * 2)
     for u, v in zip(*(matrix != matrix.T).nonzero(), strict=True):
         raise ValueError(f"expected nodes {u + 1} and {v + 1} to list each other, with one weight.")
-    if header.n_node_numbers:
-        request.warn("the weights of nodes are left out, since a cut has no use for them.")
-    return MaxCut(entries.where(entries.rows < entries.columns), name=request.name)
+    weights = partial(_node_weights, node_lines, header) if header.n_node_weights else None
+    return request.graph(entries.where(entries.rows < entries.columns), weights)
+
+
+def _node_weights(node_lines: list[tuple[int, str]], header: _Header) -> NDArray[np.number]:
+    if header.n_node_weights > 1:
+        raise ValueError(
+            f"each node has {header.n_node_weights} weights; give {option('column')} as 'none'."
+        )
+    weights = []
+    for line_number, text in node_lines:
+        weights.append(number([*text.split(), "", ""][header.has_sizes]))
+        if weights[-1] is None:
+            raise expected(line_number, "the weight of a node", text)
+    return whole_if_possible(as_weights(weights, "the weights of nodes"))
 
 
 def _header(lines: Lines) -> _Header:
@@ -52,7 +69,7 @@ def _header(lines: Lines) -> _Header:
     lines.check_size(n, "nodes", n_edges)
     if code not in (0, 1, 10, 11, 100, 101, 110, 111):
         raise lines.expected(_HEADER)
-    return _Header(n, n_edges, code // 100 + code // 10 % 2 * max(n_weights, 1), code % 2 == 1)
+    return _Header(n, n_edges, code >= 100, code // 10 % 2 * max(n_weights, 1), code % 2 == 1)
 
 
 def _node_lines(content: bytes, header_line: int, n: int) -> list[tuple[int, str]]:
@@ -74,7 +91,7 @@ def _entries(node_lines: list[tuple[int, str]], header: _Header) -> Terms:
     neighbours, weights, degrees = array("q"), array("d"), []
     what = f"other nodes from 1 to {n:,}" + ", each with a weight" * header.is_weighted
     for node, (line_number, text) in enumerate(node_lines, 1):
-        words = text.split()[header.n_node_numbers :]
+        words = text.split()[header.has_sizes + header.n_node_weights :]
         try:
             ends = list(map(int, words[::step]))
             given = list(map(float, words[1::2])) if header.is_weighted else [1.0] * len(ends)
@@ -92,4 +109,6 @@ def _entries(node_lines: list[tuple[int, str]], header: _Header) -> Terms:
     return Terms(range(n), rows, np.array(neighbours) - 1, whole_if_possible(np.array(weights)))
 
 
-FORMAT = Format("metis", (".graph", ".metis"), (MaxCut,), "METIS graphs", _parse)
+FORMAT = Format(
+    "metis", (".graph", ".metis"), (MaxCut,), "METIS graphs", _parse, has_node_weights=True
+)

@@ -13,6 +13,7 @@ from hysysopt.datasets.formats.biqmac import from_triangle
 from hysysopt.datasets.formats.entries import Entry, read_entries, render_entries
 from hysysopt.datasets.formats.lines import Lines
 from hysysopt.datasets.formats.readings import choose
+from hysysopt.problems.graphs.kinds import Graph
 from hysysopt.problems.maxcut import MaxCut
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms
@@ -69,7 +70,7 @@ def _sparse_entries(lines: Lines, n: int, count: int, *, is_weighted: bool) -> T
     return Terms(range(n), rows - 1, columns - 1, given[0] if given else np.ones_like(rows))
 
 
-def _render(graph: MaxCut) -> str:
+def _render(graph: Graph) -> str:
     _, rows, columns, weights = graph._terms()
     field, n = "integer" if weights.dtype.kind == "i" else "real", graph.n_variables
     header = f"%%MatrixMarket matrix coordinate {field} symmetric\n{n} {n} {len(weights)}\n"

@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Callable, Hashable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +19,9 @@ from hysysopt.problems.bits import MAX_VARIABLES
 from hysysopt.problems.constraints.base import constraints_of
 from hysysopt.problems.constraints.declared import Linear
 from hysysopt.problems.constraints.table import Table, table_of
+from hysysopt.problems.graphs.base import GraphKind
+from hysysopt.problems.graphs.kinds import GRAPH_KINDS, posed
+from hysysopt.problems.graphs.node_sets import NodeSet
 from hysysopt.problems.ising import Ising
 from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxcut import MaxCut
@@ -251,6 +255,21 @@ def _of_quadratic(problem: QuadraticProblem) -> Record:
     return lists if isinstance(problem, MaxCut) else {"offset": problem._offset} | lists
 
 
+def _of_graph(problem: GraphKind) -> Record:
+    _, rows, columns, weights = problem._terms()
+    edges = {"rows": rows.tolist(), "columns": columns.tolist(), "weights": weights.tolist()}
+    if isinstance(problem, NodeSet):
+        return edges | {"node_weights": problem._weights.tolist()}
+    return edges | {"k": problem._k}  # type: ignore[attr-defined]
+
+
+def _graph(kind: str, record: Record, **description: Any) -> Problem:
+    if issubclass(GRAPH_KINDS[kind], NodeSet):
+        weights = as_weights(record["node_weights"], "node_weights")
+        return posed(_terms(record), kind, weight=weights, **description)
+    return posed(_terms(record), kind, record["k"], **description)
+
+
 def _of_subset_sum(problem: SubsetSum) -> Record:
     return {
         "decimals": problem._decimals,
@@ -319,6 +338,11 @@ _KINDS: dict[str, tuple[type[Problem], Callable[[Any], Record], Callable[..., Pr
     ),
     "QAP": (QAP, _of_qap, _qap),
     "Model": (Model, _of_model, _model),
+    **{
+        kind.__name__: (kind, _of_graph, partial(_graph, name))
+        for name, kind in GRAPH_KINDS.items()
+        if kind is not MaxCut
+    },
     "MMDP": (
         MMDP,
         lambda problem: {"permutation": np.argsort(problem._block_of, kind="stable").tolist()},

@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 
+from hysysopt.core.problem import Problem
 from hysysopt.datasets.formats.base import Format, Request
 from hysysopt.datasets.formats.entries import Entry, read_entries, render_entries
 from hysysopt.datasets.formats.lines import Lines
@@ -29,7 +30,7 @@ def render_section(terms: Terms) -> str:
     return f"{len(labels)} {len(weights)}\n" + render_entries(rows + 1, columns + 1, weights)
 
 
-def _parse(content: bytes, request: Request) -> MaxCut:
+def _parse(content: bytes, request: Request) -> Problem:
     lines = Lines(content)
     # The edges count as unweighted only if the first two both lack a weight. A single line "u v"
     # may be a weighted edge in a file that was cut short.
@@ -43,7 +44,7 @@ def _parse(content: bytes, request: Request) -> MaxCut:
             Reading("a QUBO of Biq Mac", {"format": "biqmac"}),
         ]
         raise ambiguity(readings, request, f"an entry joins {loops[0] + 1} to itself")
-    return MaxCut(edges, name=request.name)
+    return request.graph(edges)
 
 
 FORMAT = Format(

@@ -7,19 +7,16 @@ good solution comes back now and then.
 """
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from hysysopt.device.rng import new_key
-from hysysopt.engines.integer.tabu import SingleTabu
-from hysysopt.forms.form import CompiledProgram
+from hysysopt.engines.choices.tabu import SingleTabu
+from hysysopt.forms.choices import Choices
 from hysysopt.forms.moves import Bits, pack, unpack
-from hysysopt.forms.programs.layout import Layout
 from hysysopt.forms.replicas import Solutions
 from hysysopt.hysys.population import CALL_SECONDS, Population
 
-_Values = NDArray[np.intp]
+_Values = NDArray[np.integer]
 # The moves of a child's tabu search, for each variable, unless that takes longer than this.
 _MOVES_PER_VARIABLE, _MOST_SECONDS = 24, 0.03
 # The best child of this many generations becomes a parent again after as many more.
@@ -29,34 +26,18 @@ _CONVERGED = 0.99
 _CLASS_SECONDS = 15e-6
 
 
-def table_of_values(layout: Layout) -> NDArray[np.uint32] | None:
-    """Return the bit of each group and value, if the values are interchangeable.
-
-    The program must suit tabu search over values.
-    """
-    (indptr, indices), pairs, n = layout.structure.groups, layout.pairs, layout.n_variables
-    if np.ptp(np.diff(indptr)):
-        return None
-    graph = sp.csr_array((pairs.weights, pairs.neighbours, pairs.indptr[:-1]), (n, n))
-    # If terms only join equal values, the bits of one value form components of their own.
-    members, components = indices.reshape(len(indptr) - 1, -1), connected_components(graph)[1]
-    table = np.take_along_axis(members, components[members].argsort(axis=1), axis=1)
-    following = np.empty(n, np.intp)
-    following[table] = np.roll(table, 1, axis=1)
-    are_apart = np.diff(components[table]).all()
-    is_symmetric = are_apart and not (graph[following][:, following] != graph).nnz
-    return table if is_symmetric and (layout.linear[following] == layout.linear[:n]).all() else None
-
-
 class ClassCycle:
     """Breeds its own two parents. The population only collects the best children."""
 
     is_ready = needs_a_thread = True
 
-    def __init__(
-        self, population: Population, compiled: CompiledProgram, table: NDArray[np.uint32]
-    ) -> None:
-        self._population, self._table, self._tabu = population, table, SingleTabu(compiled)
+    def __init__(self, population: Population, choices: Choices) -> None:
+        self._population, self._tabu = population, SingleTabu(choices)
+        self._n, self._k, self._encoding = (
+            choices.n_variables,
+            int(choices.starts[1]),
+            choices.encoding(),
+        )
         self._parents: list[_Values] = []
         self._children: list[_Values] = []
         self._elite: tuple[int, _Values] | None = None
@@ -76,22 +57,22 @@ class ClassCycle:
         """Make one child. Each second child ends a generation."""
         population, spare = self._population, self._population.size
         self._parents = self._parents or [self._random_values() for _ in range(2)]
-        bits = self._bits_of(self._crossed(*self._parents[:: -1 if self._children else 1]))
-        n_moves, work = _MOVES_PER_VARIABLE * len(self._table), self._tabu.work
+        child = self._crossed(*self._parents[:: -1 if self._children else 1])
+        n_moves, work = _MOVES_PER_VARIABLE * self._n, self._tabu.work
         n_steps = min(
             self._tabu.steps_for(n_moves),
             (population.budget - 1) // work.evaluations_per_step,
             int(min(_MOST_SECONDS, seconds_left) / work.seconds_per_step),
         )
         if n_steps > 0:
-            bits = self._tabu.improved(bits, n_steps, new_key(population.rng))
+            child = self._tabu.improved(child, n_steps, new_key(population.rng))
             seconds = n_steps * work.seconds_per_step + 20 * CALL_SECONDS
             population.charge(n_steps * work.evaluations_per_step, seconds)
-        population.put(spare, bits)
-        population.charge(0, _CLASS_SECONDS * self._table.shape[1])
+        population.put(spare, self._bits_of(child))
+        population.charge(0, _CLASS_SECONDS * self._k)
         if population.rank(spare) < population.rank(worst := population.order()[-1]):
             population.copy(spare, worst)
-        self._children.append(self._values_of(bits))
+        self._children.append(child)
         if self._elite is None or population.rank(spare)[1] <= self._elite[0]:
             self._elite = population.rank(spare)[1], self._children[-1]
         if len(self._children) == 2:
@@ -102,14 +83,14 @@ class ClassCycle:
         self._n_generations += 1
         if self._n_generations % _GENERATIONS_PER_CYCLE == 0:
             self._parents[0], self._older_elite, self._elite = self._older_elite, elite, None
-        k, (first, second) = self._table.shape[1], self._parents
+        k, (first, second) = self._k, self._parents
         overlaps = np.bincount(first * k + second, minlength=k * k).reshape(k, k)
         if overlaps.max(axis=1).sum() >= _CONVERGED * len(first):
             self._parents[0] = self._random_values()
 
     def _crossed(self, *parents: _Values) -> _Values:
         """Take the parents' largest classes in turn, each without the variables taken before."""
-        k, child = self._table.shape[1], self._random_values()
+        k, child = self._k, self._random_values()
         is_left, ties = np.ones(len(child), bool), self._population.rng.random((k, k))
         for value in range(k):
             parent = parents[value % 2]
@@ -119,13 +100,10 @@ class ClassCycle:
         return child
 
     def _random_values(self) -> _Values:
-        n, k = self._table.shape
-        return self._population.rng.integers(k, size=(n,))
+        return self._population.rng.integers(self._k, size=(self._n,))
 
     def _values_of(self, bits: Bits) -> _Values:
-        return unpack(bits, self._table.size)[self._table].argmax(axis=1)
+        return self._encoding.values(unpack(bits[None], len(self._encoding.steps)))[0]
 
     def _bits_of(self, values: _Values) -> Bits:
-        x = np.zeros(self._table.size, np.uint8)
-        x[self._table[np.arange(len(values)), values]] = 1
-        return pack(x)
+        return pack(self._encoding.bits(values[None])[0])

@@ -16,6 +16,7 @@ from hysysopt.datasets.formats.base import Format, Request
 from hysysopt.datasets.formats.tables import edge_list, item_list, items, networkx_lists, square
 from hysysopt.datasets.formats.tables.comments import Comments, without_comments
 from hysysopt.datasets.formats.tables.table import Table
+from hysysopt.problems.graphs.kinds import Graph
 from hysysopt.problems.knapsack import Knapsack
 from hysysopt.problems.maxcut import MaxCut
 from hysysopt.problems.qubo import QUBO
@@ -49,8 +50,8 @@ def _parse_text(content: bytes, request: Request, *, is_edge_list: bool = False)
     return parse(table)
 
 
-def _render(delimiter: str, problem: MaxCut | SubsetSum) -> str:
-    rows = edge_list.rows(problem) if isinstance(problem, MaxCut) else item_list.rows(problem)
+def _render(delimiter: str, problem: Graph | SubsetSum) -> str:
+    rows = edge_list.rows(problem) if isinstance(problem, Graph) else item_list.rows(problem)
     return joined(rows, delimiter)
 
 

@@ -12,7 +12,7 @@ from hysysopt.datasets.formats.readings import Reading, ambiguity, choose
 from hysysopt.datasets.formats.tables import bulk, labels, names, numerals
 from hysysopt.datasets.formats.tables.edges import Edges, edges_in, is_listed_both_ways
 from hysysopt.datasets.formats.tables.table import Column, Table
-from hysysopt.problems.maxcut import MaxCut
+from hysysopt.problems.graphs.kinds import Graph
 from hysysopt.problems.qubo import QUBO
 
 _YEARS, _UNIX_TIMES = (1900, 2100), (5 * 10**8, 2 * 10**9)
@@ -36,6 +36,11 @@ def parse(table: Table) -> Problem:
         raise table.header_in_doubt("an edge")
     request, readings = table.request, []
     weights, are_evident = _weight_columns(table, ends)
+    if not request.weighs_edges:
+        if request.column not in (None, NO_COLUMN):
+            raise ValueError(f"{option('column')} names weights of edges, which this kind ignores.")
+        # Weights are only read to tell the loops of weight 0, which are no edges.
+        weights, are_evident = weights if are_evident and edges.are_loops.any() else [None], True
     is_evident_list = pair or request.layout or table.is_declared_a_graph
     if not is_evident_list and (unlikely := _first_unlikely_node(edges)) is not None:
         as_list = [AS_ITEMS] * (not request.kind) + [Reading("a list", {"layout": "list"})]
@@ -236,21 +241,21 @@ def _kinds(
     return ["maxcut", "qubo"] if is_of_terms or has_diagonal else ["maxcut"]
 
 
-def _graph(table: Table, ends: list[Column], edges: Edges, weight: Column | None) -> MaxCut:
+def _graph(table: Table, ends: list[Column], edges: Edges, weight: Column | None) -> Problem:
     request, n_rows = table.request, len(edges.ends)
     terms = edges.with_weights(
         table.numbers(weight, "weight") if weight else np.ones(n_rows, np.int64)
     )
     _warn_of_labels(table, edges)
-    if n_loops := np.count_nonzero(terms.weights[edges.are_loops]):
+    if request.weighs_edges and (n_loops := np.count_nonzero(terms.weights[edges.are_loops])):
         request.warn(f"rows that join a node to itself are left out: {n_loops:,} of {n_rows:,}.")
-    used = f"edges from {ends[0]} to {ends[1]}, " + (
-        f"weights from {weight}" if weight else "each of weight 1"
-    )
+    used = f"edges from {ends[0]} to {ends[1]}"
+    if request.weighs_edges:
+        used += f", weights from {weight}" if weight else ", each of weight 1"
     is_snaps = table.comments.is_of_a_graph and not table.comments.konect_layout
     if is_snaps and not weight and is_listed_both_ways(edges):
-        terms, used = terms.where(terms.rows < terms.columns), f"{used}, each listed both ways"
-    return MaxCut(terms, name=request.name)._with(_columns_used=used)
+        terms, used = terms.where(terms.rows <= terms.columns), f"{used}, each listed both ways"
+    return request.graph(terms)._with(_columns_used=used)
 
 
 def _qubo(table: Table, ends: list[Column], edges: Edges, weight: Column | None) -> QUBO:
@@ -267,7 +272,7 @@ def _warn_of_labels(table: Table, edges: Edges) -> None:
         table.request.warn(doubt)
 
 
-def rows(graph: MaxCut) -> Iterator[Sequence[str]]:
+def rows(graph: Graph) -> Iterator[Sequence[str]]:
     """Yield a header and the edges, in an order from which `parse` restores that of the nodes.
 
     A reader numbers the nodes as they first appear, so the edges are sorted by their higher node. A

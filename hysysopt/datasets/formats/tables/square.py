@@ -10,7 +10,7 @@ from hysysopt.datasets.formats.base import listed
 from hysysopt.datasets.formats.readings import Reading, choose
 from hysysopt.datasets.formats.tables import edge_list, labels, matrix, names, numerals
 from hysysopt.datasets.formats.tables.table import Table
-from hysysopt.problems.maxcut import one_triangle
+from hysysopt.problems.graphs.edges import one_triangle
 from hysysopt.problems.terms import Terms
 
 

@@ -1,0 +1,1 @@
+"""Problems on graphs, other than MaxCut, and what they share with it."""
