@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,18 @@ from hysysopt import (
     QUBO,
     BinaryProblem,
     Cardinality,
+    Clique,
+    Coloring,
+    IndependentSet,
     Ising,
     Knapsack,
     Linear,
     MaxCut,
+    MaxKCut,
     MaxSAT,
     PermutationProblem,
     SubsetSum,
+    VertexCover,
 )
 from hysysopt.core.problem import Problem
 from hysysopt.problems.relevance import Relevance
@@ -57,6 +63,43 @@ def _ising(draw, rng, n, density):
     matrix = _matrix(draw, rng, n, density)
     h, J = matrix.diagonal(), np.triu(matrix, 1)
     return Case(Ising(h, J, offset=3), lambda x: naive.ising(h, J, x) + 3)
+
+
+def _node_set(kind, draw, rng, n, density):
+    """With some self-loops."""
+    upper = np.triu(rng.random((n, n)) < density, 1) | np.diag(rng.random(n) < 0.1)
+    weights = draw(rng, n)
+    weights[n // 4 :] = abs(weights[n // 4 :])
+
+    def is_feasible(x):
+        if kind is Clique:
+            return all(upper[u, v] for u, v in combinations(np.flatnonzero(x), 2))
+        if kind is VertexCover:
+            return all(x[u] or x[v] for u, v in np.argwhere(upper))
+        return not any(x[u] and x[v] for u, v in np.argwhere(upper))
+
+    return Case(kind(upper, weight=weights), partial(naive.total, weights), is_feasible)
+
+
+def _max_k_cut(draw, rng, n, density):
+    matrix = np.triu(_matrix(draw, rng, n, density))
+    edges = [(u, v, w) for (u, v), w in np.ndenumerate(matrix) if w]
+    return Case(MaxKCut(matrix, rng.integers(1, 5)), partial(naive.cut, edges))
+
+
+def _fewest_conflicts(draw, rng, n, density):
+    upper = np.triu(rng.random((n, n)) < density)
+    problem = Coloring(upper, rng.integers(1, 5))
+    return Case(problem, lambda x: sum(x[u] == x[v] for u, v in np.argwhere(upper)))
+
+
+def _fewest_colours(draw, rng, n, density):
+    upper = np.triu(rng.random((n, n)) < density, 1)
+    return Case(
+        Coloring(upper),
+        lambda x: len({*x}),
+        lambda x: all(x[u] != x[v] for u, v in np.argwhere(upper)),
+    )
 
 
 def _subset_sum(draw, rng, n, density):
@@ -248,6 +291,9 @@ ON_BOTH_DEVICES = QUADRATIC | {
     "knapsacks": partial(_knapsack, n_capacities=3),
     "mmdp": _mmdp,
     "maxsat": _maxsat,
+    "independent_set": partial(_node_set, IndependentSet),
+    "clique": partial(_node_set, Clique),
+    "vertex_cover": partial(_node_set, VertexCover),
     "own": _own,
     "own_delta": partial(_own, delta=ring_delta, sense="max"),
 }
@@ -257,11 +303,12 @@ KINDS = ON_BOTH_DEVICES | {
     "python": partial(_own, compiled=False, sense="max"),
     "python_delta": partial(_own, compiled=False, delta=ring_delta),
 }
+PARTITIONS = {"max_k_cut": _max_k_cut, "n_colors": _fewest_conflicts, "coloring": _fewest_colours}
 KINDS_AND_DEVICES = [(kind, "cpu") for kind in KINDS] + [(kind, "cuda") for kind in ON_BOTH_DEVICES]
 
 
 def random_case(kind, weights, n, seed, density=0.5):
-    return (KINDS | ORDERS | {"relevance": _relevance})[kind](
+    return (KINDS | ORDERS | PARTITIONS | {"relevance": _relevance})[kind](
         WEIGHTS[weights], np.random.default_rng(seed), n, density
     )
 

@@ -9,6 +9,14 @@ def all_solutions(n):
     return np.array(list(itertools.product((0, 1), repeat=n)))
 
 
+def all_partitions(n, k):
+    """Return each way to split n items into at most k classes, once."""
+    found = [()]
+    for _ in range(n):
+        found = [(*x, value) for x in found for value in range(min(len({*x}) + 1, k))]
+    return np.array(found)
+
+
 def cut(edges, x):
     return sum(w for u, v, w in edges if x[u] != x[v])
 

@@ -114,6 +114,7 @@ def compiled(imagined_gpu):
         walked += [kinds.random_problem(kind, "reals", 30, 0) for kind in ("knapsacks", "maxsat")]
         model = models.random_case("mixed", "whole", 12, seed=0).model
         walked += [model, BinaryProblem(raises, 30)]
+        walked += [kinds.random_problem(kind, "reals", 30, seed=1) for kind in kinds.PARTITIONS]
         relevance = kinds.random_problem("relevance", "reals", 30, seed=0)
         groups = [OneHot(range(k, k + 3)) for k in range(0, 30, 3)]
         coloured = QUBO(np.eye(30, k=3, dtype=int), constraints=groups)
@@ -145,8 +146,9 @@ def test_no_kernel_is_left_out(compiled):
         closed_over = [cell.cell_contents for cell in function.__closure__ or ()]
         return {function.__name__, *(getattr(each, "__name__", None) for each in closed_over)}
 
-    # Exact methods run on the host alone.
-    paths = [p for p in Path(hysysopt.__file__).parent.rglob("*.py") if p.parent.name != "exact"]
+    # Exact methods and vertex penalties run on the host alone.
+    paths = Path(hysysopt.__file__).parent.rglob("*.py")
+    paths = [p for p in paths if p.parent.name != "exact" and p.stem != "vertex_penalties"]
     source = "".join(path.read_text("utf-8") for path in paths)
     declared = re.findall(
         r"(?:\.for_each(?:_block)?\(\s*(?:self\._)?|CudaKernel\(|@CudaKernel\ndef )(\w+)", source

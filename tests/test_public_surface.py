@@ -47,6 +47,13 @@ SIGNATURES = {
     "MaxCut.decode": "self, x",
     "MaxCut.replicates": "self, n",
     "MaxCut.to_networkx": "self",
+    "IndependentSet": f"graph, *, weight=None, {DESCRIPTION}",
+    "Clique": f"graph, *, weight=None, {DESCRIPTION}",
+    "Clique.from_edges": "edges, *others, n_nodes=None, **options",
+    "Clique.to_networkx": "self",
+    "VertexCover": f"graph, *, weight=None, {DESCRIPTION}",
+    "Coloring": f"graph, n_colors=None, *, {DESCRIPTION}",
+    "MaxKCut": f"graph, k, *, weight='weight', {DESCRIPTION}",
     "QUBO": f"Q, *, offset=0, sense='min', {CONSTRAINED}",
     "Ising": f"h, J, *, offset=0, {CONSTRAINED}",
     "SubsetSum": f"weights, capacity, *, decimals=None, {DESCRIPTION}",
@@ -100,7 +107,7 @@ SIGNATURES = {
     "load_gset": "name",
     "read": "path, format=None, *, index=None, sense=None, column=None, label_column=None, "
     "capacity=None, decimal=None, kind=None, value_column=None, layout=None, header=None, "
-    "sheet=None",
+    "sheet=None, k=None",
     "EachProblem": "",
     "neg_relative_gap": SCORER,
     "hit_rate": SCORER,
@@ -108,8 +115,9 @@ SIGNATURES = {
     "neg_evaluations_to_target": SCORER,
     "ReadProblem": "format=None, *, index=None, sense=None, column=None, label_column=None, "
     "capacity=None, decimal=None, kind=None, value_column=None, layout=None, header=None, "
-    "sheet=None",
+    "sheet=None, k=None",
     "GraphToMaxCut": "weight='weight'",
+    "GraphToProblem": "kind='maxcut', *, k=None, weight='auto'",
     "ToQUBO": "",
     "compare": "optimizers, problems, n_runs=30, *, n_jobs=None, path=None, verbose=True",
     "Study.summary": "self, confidence=0.95",
@@ -121,6 +129,7 @@ SIGNATURES = {
     "plot_time_to_target": "study, ax=None, *, problem=None",
     "plot_timings": "source, ax=None, *, optimizer=None",
     "plot_cut": "problem, solution, ax=None, *, pos=None",
+    "plot_nodes": "problem, solution, ax=None, *, pos=None",
     "write": "problem, path, format=None",
     "convert": "problem, kind",
     "Conversion": "problem, source, sign=1, offset=0",
@@ -131,6 +140,8 @@ SIGNATURES = {
     f"weights='one', {SEED}",
     "make_planted_maxcut": f"n_nodes, *, degree=10, loop_length=5, {SEED}",
     "make_khuri_maxcut": f"n_nodes, *, density=None, shuffle=False, {SEED}",
+    "make_rb_graph": f"n_cliques, *, clique_size=None, {SEED}",
+    "make_planted_coloring": f"n_nodes, *, n_colors=5, degree=15, {SEED}",
     "make_qubo": f"n_variables, *, density=0.1, max_weight=100, {SEED}",
     "make_subset_sum": f"n_items, *, max_weight=10000, {SEED}",
     "make_knapsack": f"n_items, *, correlation='none', fill=0.5, max_weight=1000, {SEED}",
@@ -142,7 +153,7 @@ SIGNATURES = {
 }
 READING = (
     "--format --index --sense --column --label-column --capacity --decimal "
-    "--kind --value-column --layout --header --sheet"
+    "--kind --k --value-column --layout --header --sheet"
 )
 SEARCHING = "--time-limit --max-evaluations --target --seed --device --threads"
 SAVING = "--seed --output --to --format --count"
@@ -163,6 +174,8 @@ OPTIONS = {
     "maxcut": f"n_nodes --family --density --degree --n-rows --weights {SAVING}",
     "planted-maxcut": f"n_nodes --degree --loop-length {SAVING}",
     "khuri-maxcut": f"n_nodes --density --shuffle {SAVING}",
+    "rb-graph": f"n_cliques --clique-size {SAVING}",
+    "planted-coloring": f"n_nodes --n-colors --degree {SAVING}",
     "qubo": f"n_variables --density --max-weight {SAVING}",
     "subset-sum": f"n_items --max-weight {SAVING}",
     "knapsack": f"n_items --correlation --fill --max-weight {SAVING}",

@@ -14,6 +14,8 @@ from sklearn.pipeline import Pipeline
 from hysysopt import (
     QUBO,
     BinaryProblem,
+    Clique,
+    Coloring,
     HySySOptimizer,
     Knapsack,
     Linear,
@@ -65,6 +67,9 @@ def test_problem_files_and_pickled_problems(pickled):
     assert read(STORED / "problem-1.json") == PROBLEMS["knapsack"]
     assert read(STORED / "problem-2.json") == PROBLEMS["constrained"]
     assert read(STORED / "problem-3.json") == BOX
+    edges = [("a", "b"), ("b", "c"), ("c", "c")]
+    assert read(STORED / "problem-3-clique.json") == Clique.from_edges(edges, weight={"b": 2.5})
+    assert read(STORED / "problem-3-coloring.json") == Coloring.from_edges(edges, 2)
     assert {name: pickled["problems"][name] for name in PROBLEMS} == PROBLEMS
 
 

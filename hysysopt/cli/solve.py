@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     "name",
     default="default",
     type=click.Choice(methods.NAMES),
-    help="The default is hysys for bits, and tabu for a QAP.",
+    help="The default is tabu for a QAP, and else hysys.",
 )
 @search_options
 @click.option("--output", metavar="FILE", help="Save the solution as JSON, or a model's as .sol.")

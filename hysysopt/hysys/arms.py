@@ -34,7 +34,7 @@ _MOST_FOR_TABU = 8192
 # The search under constraints starts slowly, and usually wins in the end.
 _LEAST_RECOVERED_SHARE = 1 / 2
 # Where a partition into cliques is tight, only its search finds the last node, and late.
-_LEAST_COVER_SHARE = 1.0
+_LEAST_COVER_SHARE = 2.0
 # In a sparser graph the sets are too large for vertex penalties, which build each one anew.
 _LEAST_DENSITY = 0.05
 # Penalties make a problem harder than it looks, so that search's patience is multiplied by this.

@@ -24,7 +24,7 @@ from hysysopt.hysys.mesh.policies import CouplingsPolicy, MovesPolicy, Policy, P
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
-from hysysopt.hysys.micro_ga.classes import ClassCycle
+from hysysopt.hysys.micro_ga.classes import ClassCycle, n_threads_for
 from hysysopt.hysys.micro_ga.driver import Cycle, MicroGA
 from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point, users_own
 from hysysopt.hysys.micro_ga.parts import PartsCrossover
@@ -125,6 +125,8 @@ def _mesh(
             engine = AnnealingEngine(form.program, temperatures, n_columns, wanted, device)
         policy = ProgramPolicy(engine, moves, settings, device)
     elif form.choices and settings.cell == "tabu":
+        if device.name == "cpu" and form.choices.is_potts and settings.crossover:
+            wanted = min(wanted, max(device.n_threads - n_threads_for(form.choices, device), 2))
         # A replica needs its own copy of the weights for weighting, which thousands cannot have.
         engine = ValueTabuEngine(form.choices, wanted, device, may_weigh=device.name == "cpu")
         policy = ProgramPolicy(engine, moves, settings, device)
@@ -163,7 +165,7 @@ def _cycle(
         blocks = BlockCrossover(population, form.couplings, temperatures, device)
         return RecombiningCycle(population, settings, rate, blocks)
     if form.choices and form.choices.is_potts and settings.crossover_rate:
-        return ClassCycle(population, form.choices)
+        return ClassCycle(population, form.choices, device)
     annealer = (
         ProgramAnnealer(population, form.program, temperatures)
         if form.program

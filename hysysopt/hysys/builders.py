@@ -56,7 +56,8 @@ class Builders:
         """Return the builder of a tabu search in the Choices form."""
         problem = reformulation.problem if reformulation else self.problem
         assert isinstance(problem, ChoicesProblem)
-        # The only crossover that pays in this form is that of classes.
-        crossover = self.settings.crossover if problem.choices.is_potts else None
+        # Only the crossover of classes pays in this form, and it has the host's arm to itself.
+        breeds = problem.choices.is_potts and device is self.host
+        crossover = self.settings.crossover if breeds else None
         settings = replace(self.settings, cell="tabu", crossover=crossover)
         return self.builder(reformulation, settings, device, least_cost)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.result import Solution
-from hysysopt.core.search import Proof, Remaining, SearchState, Step
+from hysysopt.core.search import Proof, Remaining, Search, SearchState, Step
 from hysysopt.core.solution_pool import measured
 from hysysopt.exact.cliques import CliqueSearch
 from hysysopt.forms.choices import Choices
@@ -36,6 +36,7 @@ class ColouringSearch(NestedSearch):
         self._neighbours = Findings(problem.moves, context.n_best)
         self._cliques: CliqueSearch | None = None
         self._is_new, self._work_left, self._k, self.bound = True, 0, 0, 1
+        self._exact: Search | None = None
         self._has_proper = False
 
     def _step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
@@ -79,7 +80,7 @@ class ColouringSearch(NestedSearch):
                 return Step(0, [])
             inner, presolved = self._replace_inner(reformulation, remaining, started)
             inner.restore(SearchState(np.vstack([best.x, *self._starts.population[1:]])))
-            self._has_proper = False
+            self._exact, self._has_proper = presolved.search, False
             self._k, self._starts, n_spent = k, SearchState(best.x[None]), presolved.n_evaluations
 
         spare = (remaining.evaluations - n_spent) // 2
@@ -87,10 +88,11 @@ class ColouringSearch(NestedSearch):
         n_spent += self._neighbours.add_neighbours("micro_ga", incumbents, spare, remaining.seconds)
         step = self._step_inner(inner, self._after(remaining, n_spent, started), incumbents)
         self._has_proper |= not all(each.violation for each in self._found)
-        if inner.proof.is_complete and not self._has_proper:
+        is_enumerated = self._exact and self._exact.proof.is_complete
+        if is_enumerated and not self._has_proper:
             # An exact method has shown that the core needs more than k colours.
             self.bound = k + 1
-        elif inner.proof.is_complete and k == self.bound and self._context.n_best > 1:
+        elif is_enumerated and k == self.bound:
             # All the colourings in the fewest colours are listed, and the rest are runners-up.
             self.stop_reason = "patience"
         self._found += self._neighbours.candidates()

@@ -41,7 +41,7 @@ class HySySOptimizer(HySySMethod, Optimizer):
     cell : {"auto", "anneal", "tabu", "flip"}, default "auto"
         A cell of the mesh makes Metropolis sweeps at its column's temperature, or steps of tabu
         search, or inverts a window of bits from its column's position and keeps that if it is
-        better. "tabu" takes only MaxCut, QUBO and Ising problems without constraints. For those,
+        better. "tabu" takes only graph, QUBO and Ising problems without constraints. For those,
         "auto" tries annealing, tabu search and a search under any constraints that it recognises
         in penalties, and gives most of the budget to the best. Under constraints it also tries
         constraint weighting, and tabu search over one-hot groups. Other problems it anneals.

@@ -181,8 +181,10 @@ class Portfolio(Search):
     def _share_of(self, arm: Arm) -> float:
         leader = self._leader()
         if arm is leader or not arm.improvements:
-            return arm.least_share if arm.is_long_shot and not arm.improvements else 1.0
-        return _PROMISING_SHARE if arm.best() < leader.best(arm.effort) else arm.least_share
+            share = 0.0 if arm.is_long_shot and not arm.improvements else 1.0
+        else:
+            share = _PROMISING_SHARE * (arm.best() < leader.best(arm.effort))
+        return max(share, arm.least_share)
 
     def _is_ready(self, arm: Arm) -> bool:
         first = self._arms[0].search

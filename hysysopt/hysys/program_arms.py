@@ -124,7 +124,11 @@ class ProgramArms:
             analysis = analyse(
                 qubo, remaining, self.host.clock, keeps_all=keeps_all, recognises=False
             )
-            arms = Arms(qubo, settings, limits, self.device, self.host, self.rng)
+            host = self.host
+            if self.device is not host:
+                # The program's own arms may be using the host's threads at the same time.
+                host = host.on_exit.enter_context(Device(max(host.n_threads // 2, 1), host.clock))
+            arms = Arms(qubo, settings, limits, self.device, host, self.rng)
             return ReformulatedSearch(
                 problem, reformulation, arms.search(analysis), settings.n_best
             )

@@ -14,9 +14,11 @@ from hysysopt.core.search import Remaining
 from hysysopt.forms.couplings import couple
 from hysysopt.presolve.analysis import analyse
 from hysysopt.presolve.components import solve_components
+from hysysopt.presolve.conflicts import Conflicts
 from hysysopt.presolve.dominance import merge_dominated
 from hysysopt.presolve.exclusions import lower_penalties
 from hysysopt.presolve.graphs import NodeWeights
+from hysysopt.presolve.independent_sets import reduce_independent_set
 from hysysopt.presolve.reducing import reduce
 from hysysopt.presolve.reduction import Chain, Reduction
 from hysysopt.presolve.star_triangle import eliminate_stars
@@ -56,7 +58,7 @@ def random_graph(rng, weights):
     return graph._replace(weights=graph.weights * signs[graph.owners()] * signs[graph.neighbours])
 
 
-def check(graph, reduction):
+def check(graph, reduction, may_drop_nodes=False):
     every, left = (naive.all_solutions(each.n_variables) for each in (graph, reduction.graph))
     costs, error = naive.cost(graph, every), 1e-8 * (graph.weights.dtype.kind == "f")
 
@@ -66,7 +68,7 @@ def check(graph, reduction):
     postsolved = naive.cost(graph, reduction.postsolve(left))
     assert abs(stated(left).min() - costs.min()) <= error
     assert (postsolved <= stated(left) + error).all()
-    assert (stated(every[:, reduction.kept]) <= costs + error).all()
+    assert may_drop_nodes or (stated(every[:, reduction.kept]) <= costs + error).all()
     return abs(postsolved - stated(left)).max() <= error
 
 
@@ -77,7 +79,7 @@ def test_a_rule_keeps_the_optimum_and_postsolves_to_the_stated_cost(rule, weight
     for seed in range(120):
         graph = random_graph(np.random.default_rng(seed), weights)
         if reduction := RULES[rule](graph, NodeWeights(graph)):
-            is_exact, n_applied = check(graph, reduction), n_applied + 1
+            is_exact, n_applied = check(graph, reduction, rule == "all"), n_applied + 1
             # Only the repair of a broken exclusion can do better than stated.
             assert is_exact or rule in ("exclusions", "all")
     assert n_applied >= 20
@@ -111,6 +113,48 @@ def test_lowered_penalties_are_repaired_to_an_independent_set(penalty, device):
     assert result.presolve.n_exclusions == edges.sum()
     assert result.best.x @ edges @ result.best.x == 0
     assert result.best.value == result.best.x.sum() == largest_independent_set(edges)
+
+
+@pytest.mark.parametrize("weights", ["ones", *WEIGHTS])
+@pytest.mark.parametrize("is_cover", [False, True])
+def test_the_reductions_of_an_independent_set_keep_its_optimum(weights, is_cover):
+    n_left = n_folded = 0
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        n, degree = 12, rng.uniform(1, 6)
+        edges = np.triu(rng.random((n, n)) < degree / n, 1)
+        if seed % 2:
+            edges = np.triu(nx.to_numpy_array(nx.random_regular_graph(3, n, seed), dtype=bool))
+            edges[0, edges[0].argmax()] = False
+        gains = np.ones(n, int) if weights == "ones" else WEIGHTS[weights](rng, n)
+        gains = abs(gains) + 2 * abs(gains).max() if seed % 3 else gains
+        graph = QUBO(edges * (abs(gains).max() * rng.integers(1, 4)) - np.diag(gains)).couplings
+        if is_cover:
+            is_field = (graph.owners() == n) | (graph.neighbours == n)
+            graph = graph._replace(weights=np.where(is_field, -graph.weights, graph.weights))
+        reduction, n_fixed = reduce_independent_set(graph, Conflicts.of(graph, NodeWeights(graph)))
+        check(graph, reduction, may_drop_nodes=True)
+        n_left, n_folded = (
+            n_left + bool(len(reduction.kept)),
+            n_folded + (n_fixed + len(reduction.kept) < n),
+        )
+    assert min(n_left, n_folded) >= 10
+
+
+@pytest.mark.parametrize(
+    ("graph", "size"),
+    [
+        (nx.cycle_graph(1001), 500),
+        (nx.balanced_tree(3, 7), 2460),
+        (nx.ring_of_cliques(200, 6), 200),
+        (nx.ladder_graph(60), 60),
+    ],
+)
+def test_a_qubo_of_an_easy_independent_set_is_solved_by_the_reductions(graph, size):
+    Q = sp.eye_array(len(graph), dtype=int) - nx.to_scipy_sparse_array(graph)
+    result = HySySOptimizer().fit(QUBO(Q, sense="max")).result_
+    assert (result.best.value, result.stop_reason) == (size, "optimal")
+    assert result.presolve.n_fixed + result.presolve.n_eliminated == len(graph)
 
 
 def largest_independent_set(edges):

@@ -2,6 +2,7 @@
 
 import pickle
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -50,11 +51,15 @@ def follower(functions):
 
 
 @pytest.mark.parametrize(
-    ("kind", "device"), [*kinds.KINDS_AND_DEVICES, ("relevance", "cpu"), ("relevance", "cuda")]
+    ("kind", "device"),
+    [*kinds.KINDS_AND_DEVICES, *product(["relevance", *kinds.PARTITIONS], ["cpu", "cuda"])],
 )
 @given(weights=any_weights, n=st.integers(1, 40), seed=any_seed)
 def test_each_move_changes_the_rank_as_recomputation_does(kind, device, weights, n, seed):
-    problem, rng = kinds.random_problem(kind, weights, n, seed), np.random.default_rng(seed)
+    problem, rng = (
+        kinds.random_problem(kind, weights, n, seed)._searched,
+        np.random.default_rng(seed),
+    )
     n = problem.n_variables
     flips = rng.integers(n, size=30)
     first = rng.integers(2, size=n)
@@ -137,7 +142,9 @@ def test_a_seeded_fit_does_not_depend_on_what_new_memory_holds(kind, monkeypatch
     np.testing.assert_array_equal(*traces)
 
 
-@everywhere
+@pytest.mark.parametrize(
+    ("kind", "device"), [*kinds.KINDS_AND_DEVICES, *product(kinds.PARTITIONS, ["cpu", "cuda"])]
+)
 def test_a_seed_repeats_within_any_budget_and_a_start_is_never_lost(kind, device):
     problem = kinds.random_problem(kind, "integers", 60, seed=0)
     sign = 1 if problem.sense == "max" else -1
@@ -164,7 +171,7 @@ def test_only_an_optimum_is_ever_proved_optimal(kind, weights, n, seed):
         assert (problem._bound - optimum) * (1 if problem.sense == "max" else -1) >= -1e-12
 
 
-@every_kind
+@pytest.mark.parametrize("kind", kinds.KINDS | kinds.PARTITIONS)
 def test_a_problem_is_an_immutable_picklable_value(kind):
     problem = kinds.random_problem(kind, "integers", 12, seed=0)
     size = len(pickle.dumps(problem))
@@ -188,3 +195,45 @@ def test_one_solution_gives_a_plain_number_and_a_stack_an_array(kind):
         problem.evaluate(2 * every[0] - 1)
     with pytest.raises(ValueError, match=f"x must be {problem.n_variables} bits"):
         problem.evaluate([0])
+
+
+def best_partitions(case):
+    """Return the values of all feasible partitions, best first."""
+    problem, value, is_feasible = case
+    every = naive.all_partitions(problem.n_variables, problem._n_classes)
+    return sorted(map(value, filter(is_feasible, every)), reverse=problem.sense == "max")
+
+
+@pytest.mark.parametrize("kind", kinds.PARTITIONS)
+@given(weights=any_weights, n=st.integers(1, 7), seed=any_seed, n_best=st.integers(1, 6))
+def test_a_partition_is_evaluated_bounded_and_enumerated_rightly(kind, weights, n, seed, n_best):
+    problem, value, is_feasible = case = kinds.random_case(kind, weights, n, seed)
+    stack = np.random.default_rng(seed).integers(problem._n_classes, size=(20, n))
+    assert problem.evaluate(stack).tolist() == pytest.approx([*map(value, stack)], abs=1e-9)
+    assert problem.is_feasible(stack).tolist() == [*map(is_feasible, stack)]
+    assert (problem.from_bytes(problem.to_bytes(stack)) == stack).all()
+    values = best_partitions(case)
+    assert (problem._bound - values[0]) * (1 if problem.sense == "max" else -1) >= -1e-12
+    for x in filter(is_feasible, stack):
+        assert value(x) == pytest.approx(values[0]) or not problem.proves_optimal(x, value(x))
+    result = HySySOptimizer(n_best=n_best, random_state=seed).fit(problem).result_
+    assert result.stop_reason == "optimal"
+    assert [each.value for each in result.solutions] == pytest.approx(values[:n_best], abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", kinds.PARTITIONS)
+@pytest.mark.parametrize("weights", kinds.WEIGHTS)
+@pytest.mark.parametrize("setting", ["auto", "anneal", "tabu", "paper"])
+def test_small_partitions_reach_the_enumerated_optimum(kind, weights, setting, device):
+    for seed, n in enumerate([1, 2, 3, 4] if setting == "paper" else [1, 2, 3, 7, 8, 8]):
+        case, common = (
+            kinds.random_case(kind, weights, n, seed),
+            {"device": device, "random_state": 0},
+        )
+        optimizer = HySySOptimizer(presolve=False, cell=setting, **common)
+        if setting == "paper":
+            optimizer = HySySOptimizer.from_paper(max_evaluations=8000, **common)
+        best = optimizer.fit(case.problem).best_
+        assert case.is_feasible(best.x)
+        assert best.value == pytest.approx(case.value(best.x), abs=1e-12)
+        assert best.value == pytest.approx(best_partitions(case)[0], abs=1e-12)

@@ -14,6 +14,7 @@ from hysysopt.device.blocks import (
     block_size,
     in_shared_memory,
     lanes_where,
+    own_columns,
     own_items,
     precedes,
     sync_threads,
@@ -30,6 +31,8 @@ from hysysopt.forms.choices import Choices, field_of
 _RANDOM_TENURE, _FIFTHS_PER_CONFLICT = 10, 3
 # Weights are raised at most once in this many moves.
 _RAISING_INTERVAL = 8
+# A variable's own value is tabu for this long, so that no move leaves it as it is.
+_FOREVER = 1 << 30
 _NONE, _WORST = -1, (1 << 63) - 1
 
 PROGRESS = np.dtype([(name, int64) for name in ("cost", "best_cost", "clock")], align=True)
@@ -43,8 +46,11 @@ class Walks(NamedTuple):
     best: NDArray[int32]
     """(n_variables,), like ``values``."""
     fields: NDArray[np.integer]
-    until: NDArray[int64]
-    """(n_options,), like ``fields``: the clock at which an option is no longer tabu."""
+    until: NDArray[int32]
+    """(n_options,), like ``fields``: the clock at which an option is no longer tabu.
+
+    It is kept modulo 2**32, and compared by the sign of the difference.
+    """
     weights: NDArray[np.integer]
     """(n_entries,) with weighting: the raised weights, of which the fields are then the sums."""
     progress: NDArray[np.void]
@@ -57,6 +63,8 @@ class Tabu(NamedTuple):
     choices: Choices
     floors: NDArray[np.integer]
     """(n_variables,): the least field that an option of each variable can have."""
+    barred: Any
+    """A number of the fields' type that is larger than any of them."""
     walks: Walks
     n_raises: int
     """How often weights can be raised before a field might overflow. 0 without weighting."""
@@ -71,7 +79,7 @@ def _shift_fields(tabu: Tabu, fields: Any, j: int, value: int, sign: int) -> Non
     if choices.owners.size:
         row, stride, shift = signed(choices.starts[j]) + value, 1, 0
     first = signed(choices.indptr[row])
-    for k in own_items(choices.indptr[row + 1] - first):
+    for k in own_columns(0, signed(choices.indptr[row + 1]) - first):
         fields[signed(choices.neighbours[first + k]) * stride + shift] += sign * weights[first + k]
     sync_threads()
 
@@ -98,6 +106,7 @@ def start_walk(replica: int, arguments: tuple[Tabu, NDArray[int32], uint32]) -> 
         cost += walk.fields[first + value]
         if thread_index() == 0:
             walk.values[j] = walk.best[j] = value
+            walk.until[first + value] = _FOREVER
         _shift_fields(tabu, walk.fields, j, value, 1)
     if thread_index() == 0:
         progress = walk.progress[0]
@@ -119,9 +128,8 @@ def change_values(replica: int, arguments: tuple[Tabu, Segment]) -> None:
     stream, n_left = draw(segment.key, replica), n_options * signed(segment.n_steps)
     n_values, degree = n_options // n, choices.weights.size // (choices.indptr.size - 1)
     while n_left > 0:
-        # Raised weights say nothing about whether a move gives a new best cost.
-        key, room = draw(stream, clock), -_WORST if tabu.n_raises else best_cost - cost
-        delta, j, value, n_conflicts = _best_change(tabu, fields, key, clock, room)
+        key = draw(stream, clock)
+        delta, j, value, n_conflicts = _best_change(tabu, fields, key, clock)
         n_left, clock = n_left - (n + n_conflicts * n_values + 2 * degree), clock + 1
         if j == _NONE:
             continue
@@ -133,6 +141,7 @@ def change_values(replica: int, arguments: tuple[Tabu, Segment]) -> None:
         if thread_index() == 0:
             tenure = below(key, _RANDOM_TENURE) + _FIFTHS_PER_CONFLICT * n_conflicts // 5
             walk.values[j], walk.until[signed(choices.starts[j]) + old] = value, clock + tenure
+            walk.until[signed(choices.starts[j]) + value] = clock + _FOREVER
         _shift_fields(tabu, fields, j, value, 1)
         cost += delta
         if cost < best_cost:
@@ -149,36 +158,41 @@ def change_values(replica: int, arguments: tuple[Tabu, Segment]) -> None:
 
 
 @inline
-def _best_change(
-    tabu: Tabu, fields: Any, key: uint32, clock: int, room: int
-) -> tuple[int, int, int, int]:
+def _allowed_field(tabu: Tabu, fields: Any, option: int, clock: int) -> Any:
+    """Return the field of an option, or `Tabu.barred` if it is tabu."""
+    field = fields[option]
+    return field if int32(tabu.walks.until[option] - clock) <= 0 else tabu.barred
+
+
+@inline
+def _best_change(tabu: Tabu, fields: Any, key: uint32, clock: int) -> tuple[int, int, int, int]:
     """Return the best move's delta, variable and value, and the number of variables in conflict.
 
-    The variable is `_NONE` if no move is allowed. A tabu option is allowed if its delta is below
-    ``room``. Ties are broken at random.
+    The variable is `_NONE` if no move is allowed. Ties are broken at random. The variable is chosen
+    first, by a loop without branches, which compiles to SIMD.
     """
-    starts, walk, n = tabu.choices.starts, tabu.walks, tabu.floors.size
-    best, n_conflicts = (signed(_WORST), signed(0), signed(_NONE << 32)), 0
-    for base in range(0, n, block_size()):
+    starts, values, n = tabu.choices.starts, tabu.walks.values, tabu.floors.size
+    best, n_conflicts, base = (signed(_WORST), signed(0), signed(_NONE)), 0, 0
+    while base < n:
         own = base + thread_index()
-        pending = lanes_where(
-            own < n and fields[signed(starts[own]) + walk.values[own]] > tabu.floors[own]
-        )
+        pending = lanes_where(own < n and fields[starts[own] + values[own]] > tabu.floors[own])
         while pending:
-            j, pending = base + lowest_one(pending), pending & (pending - 1)
-            first, old = signed(starts[j]), walk.values[j]
-            field, n_conflicts = signed(fields[first + old]), n_conflicts + 1
-            for value in own_items(starts[j + 1] - first):
-                delta, option = fields[first + value] - field, first + value
-                if (
-                    delta <= best[0]
-                    and value != old
-                    and (delta < room or walk.until[option] <= clock)
-                ):
-                    tried = delta, signed(draw(key, option)), j << 32 | value
-                    best = tried if precedes(tried, best) else best
-    delta, _, move = warp_min(best)
-    return delta, move >> 32, move & 0xFFFFFFFF, n_conflicts
+            j, pending, least = base + lowest_one(pending), pending & (pending - 1), tabu.barred
+            for option in own_columns(signed(starts[j]), signed(starts[j + 1])):
+                least = min(least, _allowed_field(tabu, fields, option, clock))
+            tried = signed(least) - fields[starts[j] + values[j]], signed(draw(key, j)), j
+            best = tried if least < tabu.barred and precedes(tried, best) else best
+            n_conflicts += 1
+        base += block_size()
+    delta, _, j = warp_min(best)
+    if j == _NONE:
+        return delta, j, 0, n_conflicts
+    first, best = signed(starts[j]), (signed(0), signed(_WORST), signed(0))
+    for option in own_columns(first, signed(starts[j + 1])):
+        if _allowed_field(tabu, fields, option, clock) == fields[first + values[j]] + delta:
+            tried = signed(0), signed(draw(key, n + option)), option - first
+            best = tried if precedes(tried, best) else best
+    return delta, j, warp_min(best)[2], n_conflicts
 
 
 @inline

@@ -28,7 +28,7 @@ from hysysopt.forms.moves import Bits, pack, unpack
 from hysysopt.forms.ranks import Ranks
 from hysysopt.forms.replicas import Replicas, gathered_rows
 
-_EVALUATION_SECONDS, _USUAL_CONFLICTS = 1e-9, 10
+_EVALUATION_SECONDS, _USUAL_CONFLICTS = 0.6e-9, 10
 _FEWEST_REPLICAS = 2
 # A warp mostly waits for memory, so a GPU is only busy with this many times its usual number.
 _WARPS_PER_SLOT = 8
@@ -64,7 +64,7 @@ class ValueTabuEngine:
             values=rows_for(device, size, self._n, int32),
             best=rows_for(device, size, self._n, int32),
             fields=rows_for(device, size, n_options, number),
-            until=rows_for(device, size, n_options, int64),
+            until=rows_for(device, size, n_options, int32),
             weights=rows_for(device, size, n_weights, number),
             progress=rows_for(device, size, 1, PROGRESS),
         )
@@ -72,9 +72,8 @@ class ValueTabuEngine:
             weights=whole.weights.astype(number), linear=whole.linear.astype(number)
         )
         n_raises = weighs * 2**30 // max(reach, 1)
-        self._tabu = Tabu(
-            device.upload(narrow), device.upload(floors.astype(number)), walks, n_raises
-        )
+        floors, barred = device.upload(floors.astype(number)), number(np.iinfo(number).max)
+        self._tabu = Tabu(device.upload(narrow), floors, barred, walks, n_raises)
 
         self._degree = len(whole.weights) / (len(whole.indptr) - 1)
         seconds = _EVALUATION_SECONDS * n_options * (WARP_SLOWDOWN if is_gpu else 1)
@@ -104,10 +103,8 @@ class ValueTabuEngine:
         return np.column_stack([np.zeros_like(costs), costs])
 
     def read(self, replicas: NDArray[np.intp]) -> Bits:
-        return pack(self._encoding.bits(self._best_values(replicas)))
-
-    def _best_values(self, replicas: NDArray[np.intp]) -> NDArray[int32]:
-        return gathered_rows(self._tabu.walks.best, replicas, self._n, self._device)
+        values = gathered_rows(self._tabu.walks.best, replicas, self._n, self._device)
+        return pack(self._encoding.bits(values))
 
     def _start(self, count: int, starts: NDArray[np.integer], key: uint32) -> None:
         arguments = self._tabu, self._device.upload(np.ascontiguousarray(starts, int32)), key
@@ -127,11 +124,14 @@ class SingleTabu(ValueTabuEngine):
         per_move = n + _USUAL_CONFLICTS * n_options / n + 2 * self._degree
         return math.ceil(n_moves * per_move / n_options)
 
-    def improved(self, values: NDArray[np.integer], n_steps: int, key: uint32) -> NDArray[int32]:
-        """Return the best solution of a search that starts from this one."""
+    def improved(
+        self, values: NDArray[int32], n_steps: int, key: uint32
+    ) -> tuple[int, NDArray[int32]]:
+        """Return the cost, in the engine's units, and the values of the best solution from here."""
         self._start(1, values[None], key)
         self.advance(Anneal(1, 1, n_steps, quench=0).advance(n_steps, key), Scoring.NONE)
-        return self._best_values(np.zeros(1, np.intp))[0]
+        walks = self._tabu.walks
+        return int(walks.progress["best_cost"][0, 0]), walks.best[0, : self._n].copy()
 
 
 def _in_integers(choices: Choices) -> tuple[Choices, np.number]:

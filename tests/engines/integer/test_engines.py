@@ -8,7 +8,6 @@ from hysysopt.device.opening import open_device
 from hysysopt.engines.engine import Scoring
 from hysysopt.engines.integer.annealing import AnnealingEngine
 from hysysopt.engines.integer.confined import ConfinedAnnealing
-from hysysopt.engines.integer.tabu import ValueTabuEngine, suits_tabu
 from hysysopt.engines.integer.weighting import WeightingEngine
 from hysysopt.engines.resampling import Resampling
 from hysysopt.engines.schedule import Anneal
@@ -22,10 +21,8 @@ N_COLUMNS = 8
 ENGINES = {
     "annealing": lambda compiled, *others: AnnealingEngine(compiled, None, N_COLUMNS, *others),
     "weighting": WeightingEngine,
-    "tabu": ValueTabuEngine,
 }
 CASES = [(name, shape) for name in ("annealing", "weighting") for shape in programs.SHAPES]
-CASES.append(("tabu", "values"))
 
 
 def started(name, problem, device, n_replicas=2):
@@ -146,8 +143,7 @@ def test_each_engine_alone_finds_the_optimum_of_most_small_programs(opened, name
 
 @pytest.mark.parametrize("name", ENGINES)
 def test_written_solutions_replace_the_first_replicas(opened, name):
-    shape = "values" if name == "tabu" else "integers"
-    problem = programs.problem_of(programs.random_program(shape, 70, seed=0))
+    problem = programs.problem_of(programs.random_program("integers", 70, seed=0))
     engine, bits = started(name, problem, opened), np.arange(problem.n_variables)[None] % 3 // 2
     other = results(engine, problem)[1]
     engine.write(Replicas.allocate(problem.moves, 1)._replace(bits=pack(bits)), 1)
@@ -191,11 +187,3 @@ def test_a_confined_anneal_improves_only_its_own_variables(shape):
     before, after = problem.decode(start), problem.decode(found)
     assert (before[30:] == after[30:]).all()
     assert programs.rank(problem.program, after) < programs.rank(problem.program, before)
-
-
-def test_tabu_search_takes_only_one_hot_groups():
-    problems = {shape: programs.random_program(shape, 36, seed=0) for shape in programs.SHAPES}
-    suited = [
-        shape for shape in problems if suits_tabu(programs.problem_of(problems[shape]).layout)
-    ]
-    assert suited == ["values"]

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from hysysopt import QUBO, HySySOptimizer, OneHot
-from hysysopt.hysys.micro_ga.classes import ClassCycle, table_of_values
+from hysysopt.hysys.micro_ga.classes import ClassCycle
+from hysysopt.presolve.choices import from_groups
 from tests import programs
 
 K = 4
@@ -21,35 +22,39 @@ def colouring(graph, extra=None):
     return QUBO(terms | (extra or {}), constraints=groups)
 
 
-def table_for(problem):
-    return table_of_values(programs.problem_of(problem._program()).layout)
+def choices_for(problem):
+    return from_groups(programs.problem_of(problem._program()).layout)
 
 
-def test_a_row_of_the_table_is_a_node_and_a_column_a_colour():
+def test_a_value_is_the_same_colour_at_every_node():
     problem = colouring(nx.petersen_graph())
-    nodes, colours = np.array(problem.labels)[table_for(problem)].transpose(2, 0, 1)
-    assert (nodes[:, 0] == nodes.T).all()
-    assert (colours == colours[0]).all()
-    assert (sorted(nodes[:, 0]), sorted(colours[0])) == ([*range(10)], [*range(K)])
+    potts, _, postsolve, *_ = choices_for(problem)
+    assert potts.choices.is_potts
+    for x in postsolve(potts.encoding.bits(np.arange(K).repeat(10).reshape(K, 10))):
+        nodes, colours = np.array(problem.labels)[x == 1].T
+        assert (sorted(nodes), len({*colours})) == ([*range(10)], 1)
 
 
 @pytest.mark.parametrize(
     "extra", [{((0, 0), (0, 0)): 1}, {((0, 0), (1, 0)): 2}, {((0, 0), (1, 1)): 1}]
 )
 def test_values_that_the_cost_tells_apart_are_not_interchangeable(extra):
-    assert table_for(colouring(nx.petersen_graph(), extra)) is None
+    assert not choices_for(colouring(nx.petersen_graph(), extra)).problem.choices.is_potts
 
 
-def test_a_child_has_whole_classes_and_the_reported_conflicts_are_true(monkeypatch):
+@pytest.mark.parametrize("n_threads", [2, 8])
+def test_a_child_has_whole_classes_and_the_reported_conflicts_are_true(monkeypatch, n_threads):
     crossed, children = ClassCycle._crossed, []
 
-    def watched(self, *parents):
-        children.append((parents[0], crossed(self, *parents)))
+    def watched(self, parents):
+        children.append((parents[0], crossed(self, parents)))
         return children[-1][1]
 
     monkeypatch.setattr(ClassCycle, "_crossed", watched)
     graph = nx.gnp_random_graph(60, 0.4, seed=0)
-    optimizer = HySySOptimizer(max_evaluations=2e8, device="cpu", random_state=0)
+    optimizer = HySySOptimizer(
+        max_evaluations=2e8, device="cpu", n_threads=n_threads, random_state=0
+    )
     best = optimizer.fit(colouring(graph)).best_
     colours = dict(label for label, bit in best.decoded.items() if bit)
     assert best.value == sum(colours[u] == colours[v] for u, v in graph.edges)

@@ -1,0 +1,106 @@
+"""Tabu search over values, against recomputation and enumeration."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from hysysopt import Coloring, MaxKCut
+from hysysopt.device.clock import Clock
+from hysysopt.device.opening import open_device
+from hysysopt.engines.choices.tabu import ValueTabuEngine
+from hysysopt.engines.engine import Scoring
+from hysysopt.engines.schedule import Anneal
+from hysysopt.forms.moves import pack, unpack
+from hysysopt.forms.replicas import Replicas
+from hysysopt.presolve.choices import from_groups, is_of_choices
+from tests import kinds, programs
+
+SHAPES = "general", "colouring", "integers", "reals", "wide"
+
+
+def problem_of(shape, n, seed=0):
+    rng = np.random.default_rng(seed)
+    upper = np.triu(rng.random((n, n)) < 0.3, 1)
+    if shape == "general":
+        program = programs.random_program("values", 2 * n, seed)
+        return from_groups(programs.problem_of(program).layout).problem
+    if shape == "colouring":
+        return Coloring(upper, max(n // 9, 3))._searched
+    weights = kinds.WEIGHTS.get(shape, lambda rng, size: rng.integers(2**32, size=size))
+    return MaxKCut(upper * weights(rng, (n, n)), 3)._searched
+
+
+def searched(problem, device, n_steps):
+    engine = ValueTabuEngine(problem.choices, 2, device, may_weigh=True)
+    engine.restart(2, np.uint32(0))
+    for key in range(3):
+        engine.advance(Anneal(2, 1, n_steps, 0).advance(n_steps, np.uint32(key)), Scoring.EXACT)
+    return engine
+
+
+def results(engine, problem):
+    return unpack(engine.read(np.arange(2)), problem.n_variables)
+
+
+@pytest.mark.parametrize("n", [6, 70, 150])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_ranks_equal_recomputation(opened, shape, n):
+    problem = problem_of(shape, n)
+    engine = searched(problem, opened, 300)
+    values = problem.moves.value_of(engine.ranks()[:, 1])
+    assert values == pytest.approx(problem.evaluate(results(engine, problem)), abs=1e-9)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_most_small_problems_reach_the_enumerated_optimum(opened, shape):
+    n_hits = 0
+    for problem in (problem_of(shape, 7, seed) for seed in range(10)):
+        every = np.array([*itertools.product(*map(range, np.diff(problem.choices.starts)))])
+        optimum = (problem.sign * problem.evaluate(problem.encoding.bits(every))).min()
+        found = problem.evaluate(results(searched(problem, opened, 300), problem))
+        n_hits += (problem.sign * found).min() == pytest.approx(optimum)
+    assert n_hits >= 9
+
+
+def test_a_program_and_its_choices_have_the_same_costs():
+    original = programs.problem_of(programs.random_program("values", 40, seed=0))
+    problem, restrict, postsolve, *_ = from_groups(original.layout)
+    bits = np.random.default_rng(0).integers(2, size=(20, problem.n_variables))
+    violations, costs = original.measure(postsolve(bits))
+    assert (violations.max(), costs.tolist()) == (0, problem.evaluate(bits).tolist())
+    assert (postsolve(restrict(postsolve(bits))) == postsolve(bits)).all()
+
+
+def test_only_one_hot_groups_are_choices():
+    layouts = {
+        shape: programs.problem_of(programs.random_program(shape, 36, seed=0)).layout
+        for shape in programs.SHAPES
+    }
+    assert [shape for shape in layouts if is_of_choices(layouts[shape])] == ["values"]
+
+
+def test_written_solutions_replace_the_first_replicas(opened):
+    problem = problem_of("integers", 70)
+    engine, bits = searched(problem, opened, 1), problem.encoding.bits(np.arange(70)[None] % 3)
+    other = results(engine, problem)[1]
+    engine.write(Replicas.allocate(problem.moves, 1)._replace(bits=pack(bits)), 1)
+    assert results(engine, problem).tolist() == [bits[0].tolist(), other.tolist()]
+    assert problem.moves.value_of(engine.ranks()[0, 1]) == problem.evaluate(bits[0])
+
+
+def test_weighting_colours_a_geometric_graph_with_as_many_colours_as_its_clique(opened):
+    graph = nx.random_geometric_graph(120, 0.5, seed=1)
+    problem = Coloring(graph, nx.max_weight_clique(graph, None)[1])._searched
+    assert searched(problem, opened, 3000).ranks()[:, 1].tolist() == [0, 0]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_warp_makes_the_same_moves_as_one_thread(shape):
+    problem, found = problem_of(shape, 150), []
+    for place in "cpu", "cuda":
+        with open_device(place, 2, Clock()) as device:
+            found.append(results(searched(problem, device, 100), problem).tolist())
+    assert found[0] == found[1]
