@@ -46,7 +46,7 @@ class _Tree(NamedTuple):
     """(d + 1, n_words): the nodes that may still join."""
     branches: NDArray[np.int32]
     bounds: NDArray[Any]
-    """(d + 1, d), like ``branches``: the most that each candidate and those before it can add."""
+    """(d + 1, d + 1), like ``branches``: the most that each candidate and those before it can add."""
     n_branches: Integers
     totals: NDArray[Any]
     """(d + 1,), like ``n_branches``: the weight of the clique."""
@@ -91,7 +91,7 @@ class CliqueSearch:
         started = int(progress["work"])
         while progress["work"] < started + work:
             least = min(self.best.values()) if len(self.best) == self._n_best else -math.inf
-            if _search(graph, self._weights, tree, float(least), (started + work, self._root_work)):
+            if _search(graph, self._weights, tree, float(least), started + work, self._root_work):
                 root, depths = progress["root"], np.arange(progress["depth"])
                 own = tree.branches[depths, tree.n_branches[depths]]
                 self._offer([root, *graph.indices[graph.indptr[root] + own].tolist()])
@@ -124,16 +124,16 @@ class CliqueSearch:
 
 @Kernel
 def _search(
-    later: Csr, weights: NDArray[Any], tree: _Tree, least: float, limits: tuple[int, int]
+    later: Csr, weights: NDArray[Any], tree: _Tree, least: float, pause_at: int, root_work: int
 ) -> bool:
     """Go on until a clique weighs more than ``least``, and return whether one does.
 
     Nodes are numbered in the order of the cores, and the roots are taken from the last. The search
-    also pauses when the pass ends, or when its work reaches ``limits[0]``. It leaves a root after
-    ``limits[1]``. The clique is the root and, at each depth, the branch that was last taken.
+    also pauses when the pass ends, or when its work reaches ``pause_at``. It leaves a root after
+    ``root_work``. The clique is the root and, at each depth, the branch that was last taken.
     """
     progress = tree.progress[0]
-    while progress.root >= 0 and progress.work < limits[0]:
+    while progress.root >= 0 and progress.work < pause_at:
         root, depth = progress.root, progress.depth
         nodes = later.indices[list_of(later, root)]
         if depth < 0:
@@ -150,7 +150,7 @@ def _search(
         else:
             k = tree.n_branches[depth] - 1
             is_done = k < 0 or tree.totals[depth] + tree.bounds[depth, k] <= least
-            if is_done or progress.work - progress.root_started > limits[1]:
+            if is_done or progress.work - progress.root_started > root_work:
                 progress.depth = depth - 1 if is_done else -1
                 if progress.depth < 0:
                     tree.is_open[root], progress.root = not is_done, root - 1

@@ -19,7 +19,7 @@ from hysysopt.forms.programs.program import Integers
 
 
 class Choices(NamedTuple):
-    """A symmetric matrix of costs in CSR format, without terms within one variable.
+    """A symmetric matrix of costs in sorted CSR format, without terms within one variable.
 
     In general the matrix has a row and a column for each option. If the values are
     *interchangeable*, it has one for each variable instead, and an entry is the cost of two
@@ -37,14 +37,16 @@ class Choices(NamedTuple):
 
     @classmethod
     def of(cls, sizes: Integers, linear: Integers, pairs: sp.csr_array) -> Self:
-        """Return the form of variables with these numbers of values."""
+        """Return the form of variables with these numbers of values. Sort ``pairs`` in place."""
+        pairs.sort_indices()
         starts, owners = np.append(0, sizes.cumsum()), np.arange(len(sizes)).repeat(sizes)
         rows = Csr.of(pairs)
         return cls(starts.astype(np.uint32), *rows, pairs.data, linear, owners.astype(np.uint32))
 
     @classmethod
     def potts(cls, graph: sp.csr_array, k: int) -> Self:
-        """Return the form of a symmetric matrix without a diagonal, for k values."""
+        """Return the form of a symmetric matrix without a diagonal, for k values. Sort it too."""
+        graph.sort_indices()
         starts = np.arange(graph.shape[0] + 1, dtype=np.uint32) * np.uint32(k)
         return cls(starts, *Csr.of(graph), graph.data, graph.data[:0], starts[:0])
 

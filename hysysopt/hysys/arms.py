@@ -33,7 +33,8 @@ from hysysopt.problems.quadratic import QuadraticProblem
 _MOST_FOR_TABU = 8192
 # The search under constraints starts slowly, and usually wins in the end.
 _LEAST_RECOVERED_SHARE = 1 / 2
-# Where a partition into cliques is tight, only its search finds the last node, and late.
+# If the nodes split into few cliques, the search over those is by far the likeliest to reach the
+# optimum, even while it is behind. So it gets twice as much as a leader does.
 _LEAST_COVER_SHARE = 2.0
 # In a sparser graph the sets are too large for vertex penalties, which build each one anew.
 _LEAST_DENSITY = 0.05
@@ -86,7 +87,7 @@ class Arms(Builders):
         if can_probe and not settings.temperature_range:
             arms.append(self._probing_arm(easiest, is_long_shot))
         if settings.cell == "auto" and n <= _MOST_FOR_TABU:
-            if easiest and (own := self._conflict_arms(easiest)):
+            if easiest and (own := self._conflict_arms(easiest, is_exact=bool(reduced))):
                 return arms + own
             build = self.builder(easiest, replace(settings, cell="tabu"), self.device)
             arms.append(Arm(build, is_long_shot))
@@ -112,8 +113,11 @@ class Arms(Builders):
 
         return Arm(build, is_long_shot, preparation=measure())
 
-    def _conflict_arms(self, easiest: Reformulation) -> list[Arm]:
-        """Return the arms for an independent set, or none if the problem is something else."""
+    def _conflict_arms(self, easiest: Reformulation, *, is_exact: bool) -> list[Arm]:
+        """Return the arms for an independent set, or none if the problem is something else.
+
+        ``is_exact`` says whether an optimum of ``easiest`` is sure to be one of the problem.
+        """
         graph, arms = cast("GraphProblem", easiest.problem).couplings, []
         if (n := graph.n_variables) > vertex_penalties.MOST_NODES:
             return []
@@ -127,7 +131,7 @@ class Arms(Builders):
         if cliques := tight_cover(conflicts):
             choices = sets.followed_by(from_cover(conflicts, cliques))
             build = self.value_tabu(choices, self.device, least_cost=0)
-            arms.append(Arm(build, least_share=_LEAST_COVER_SHARE, is_exact=True))
+            arms.append(Arm(build, least_share=_LEAST_COVER_SHARE, is_exact=is_exact))
         return arms
 
 

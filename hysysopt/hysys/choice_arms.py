@@ -28,7 +28,9 @@ class ChoiceArms(Builders):
 
     def search(self) -> Search:
         """Return the only search that applies, or a portfolio of all."""
-        uses_gpu = self.device is not self.host and suits_a_gpu(self.problem)
+        uses_gpu = (
+            self.device is not self.host and self.problem.choices.n_options <= _MOST_FOR_A_WARP
+        )
         devices = [self.device] * uses_gpu + [self.host]
         arms = [arm for device in devices for arm in self._arms_on(device)]
         return search_of(self.problem, arms, self.limits, self.device, self.host)
@@ -56,8 +58,3 @@ class ChoiceArms(Builders):
         if choices.n_variables > _MOST_FOR_TABU:
             return [annealing, Arm(build, is_long_shot=True, is_on_host=is_on_host)]
         return [tabu, replace(annealing, is_long_shot=n_entries > _FEW_ENTRIES)]
-
-
-def suits_a_gpu(problem: ChoicesProblem) -> bool:
-    """Return whether a warp for each replica is enough."""
-    return problem.choices.n_options <= _MOST_FOR_A_WARP

@@ -56,7 +56,7 @@ class ColouringSearch(NestedSearch):
     def _begin(self, remaining: Remaining) -> Step:
         problem, self._is_new = self._problem, False
         self._found = measured(problem, problem.encoding.bits(problem.greedy[None]), "greedy")
-        # The greedy colouring is optimal if the graph is bipartite.
+        # A bipartite graph gets two colours, so a graph that got more needs at least three.
         self.bound = min(int(self._found[0].value), 3)
         self._work_left = self._first_work(remaining)
         if self._work_left and self.bound < self._found[0].value:

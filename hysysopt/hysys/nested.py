@@ -78,7 +78,8 @@ class NestedSearch(Search):
         step = self._step(remaining, incumbents)
         self._n_without_gain += step.n_evaluations
         if self._inner:
-            # The inner search is given its whole patience, even while it is behind the run.
+            # The run counts patience from its own last gain, and the inner search from its. The
+            # evaluations between the two are added, so that the inner search gets all of its own.
             n_before = max(self._n_without_gain - self._n_without_inner_gain, 0)
             self.patience = min(n_before + self._inner.patience, UNLIMITED)
         return step
@@ -146,7 +147,7 @@ class NestedSearch(Search):
     def _first_work(self, remaining: Remaining) -> int:
         """Return the work that branch and bound gets before any other search."""
         affordable = _FIRST_SHARE * min(remaining.evaluations, remaining.seconds / WORK_SECONDS)
-        return int(min(_FIRST_WORK, affordable)) * self._context.presolves
+        return int(min(_FIRST_WORK, affordable)) if self._context.presolves else 0
 
     def _branch(self, cliques: CliqueSearch, most_work: int) -> int:
         """Run branch and bound for a round, and return its evaluations: one for a unit of work."""

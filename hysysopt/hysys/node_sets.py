@@ -17,13 +17,14 @@ from hysysopt.forms.moves import Csr
 from hysysopt.hysys.nested import Context, NestedSearch
 from hysysopt.presolve.conflicts import Conflicts
 from hysysopt.presolve.node_sets import as_qubo, complement, has_few_conflicts
+from hysysopt.presolve.reformulations import Reformulation
 from hysysopt.problems.graphs.greedy import cores_of
 from hysysopt.problems.graphs.node_sets import NodeSet
 
 # Beyond this many nodes, branch and bound seldom finishes on the complement of a sparse graph.
 _MOST_COMPLEMENTED = 100
-# From this many entries on, a greedy set comes first. It is also the last if the time limit is
-# below this much for each entry.
+# A graph with this many entries first gets a greedy set. The fit ends with that if it has less time
+# for each entry than setting up the QUBO takes.
 _FEWEST_FOR_GREEDY, _SET_UP_SECONDS = 1 << 20, 1.5e-7
 # Without a limit, branch and bound ends after this much work without a gain.
 _PATIENCE = 1 << 31
@@ -40,7 +41,7 @@ class NodeSetSearch(NestedSearch):
         self._nodes, self._is_new = np.flatnonzero(~problem._is_barred), True
         self._reported: set[frozenset[int]] = set()
         self._work_left = self._n_passes_seen = 0
-        self.patience = _PATIENCE
+        self.patience, self._is_rounded = _PATIENCE, False
 
     def _step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
         problem = self._problem
@@ -50,9 +51,16 @@ class NodeSetSearch(NestedSearch):
                 return self._step_greedily(remaining)
         if self._cliques:
             return Step(self._step_cliques(self._cliques, remaining), [])
-        return self._step_through(
-            lambda: as_qubo(self._problem, self._nodes), remaining, incumbents
-        )
+        step = self._step_through(self._as_qubo, remaining, incumbents)
+        if self._is_rounded:
+            self.proof = Proof()
+        return step
+
+    def _as_qubo(self) -> Reformulation:
+        reformulation = as_qubo(self._problem, self._nodes)
+        # Integers whose penalties would overflow become floats, in which a proof may not hold.
+        self._is_rounded = reformulation.problem.moves.dtype != self._problem._weights.dtype
+        return reformulation
 
     def _begin(self, remaining: Remaining) -> None:
         """Set up branch and bound if it is to be used."""
@@ -90,6 +98,7 @@ class NodeSetSearch(NestedSearch):
             x[self._nodes[list(clique)]] = problem._active
         self._found, self._reported = measured(problem, stack, FINDER), {*cliques.best}
 
+        # The QUBO is considered when the first work has just run out, and after each later pass.
         if cliques.is_complete:
             self.proof = Proof(self._context.n_best, is_complete=True)
         elif self._work_left <= 0 and (had_work or cliques.n_passes > self._n_passes_seen):

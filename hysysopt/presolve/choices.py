@@ -83,6 +83,7 @@ def as_program(original: ChoicesProblem) -> Reformulation:
     terms.eliminate_zeros()
     groups = Rows(members, ones, ones, np.arange(n))
     program = IntegerProgram.over_bits(np.zeros(n_options, np.int64), groups, terms)
+    # Here the original has the encoded bits, so the two directions are the other way round.
     postsolve, restrict = _between(original, np.arange(n_options))
     scale = original.sign / unit
     return Reformulation(ProgramProblem(program), restrict, postsolve, original.offset, scale)

@@ -14,8 +14,8 @@ from hysysopt.forms.programs.program import Integers
 from hysysopt.presolve.conflicts import Conflicts
 
 _MOST_NODES, _SMALLEST_MEAN_SIZE = 4096, 4
-# A greedy independent set must have at least this many nodes for each clique. The partition is
-# given up after each so many passes, unless it has come at least this near.
+# The search has three stages of this many passes. After each, it goes on only if the size of a
+# greedy independent set is at least that stage's share of the number of cliques.
 _LEAST_SHARES, _PASSES = (0.35, 0.55, 0.7), 32
 
 

@@ -83,9 +83,10 @@ def _repair(
 ) -> None:
     for x in stack:
         for node in range(gains.size):
-            for other in indices[indptr[node] : indptr[node + 1] if x[node] else 0]:
-                if x[node] and x[other]:
-                    x[node if gains[node] <= gains[other] else other] = 0
+            if x[node]:
+                for other in indices[indptr[node] : indptr[node + 1]]:
+                    if x[node] and x[other]:
+                        x[node if gains[node] <= gains[other] else other] = 0
 
 
 @Kernel
@@ -93,5 +94,6 @@ def _take(
     indptr: NDArray[Any], indices: NDArray[Any], order: NDArray[Any], x: NDArray[np.uint8]
 ) -> None:
     for node in order:
-        for other in indices[indptr[node] : indptr[node + 1] if x[node] else 0]:
-            x[other] = 0
+        if x[node]:
+            for other in indices[indptr[node] : indptr[node + 1]]:
+                x[other] = 0

@@ -53,11 +53,14 @@ def reduce_independent_set(original: Couplings, conflicts: Conflicts) -> tuple[R
     kept, steps, n_fixed = np.arange(n), [], 0
     for _ in range(_MOST_ROUNDS):
         graph, gains, is_left, removed, sources = _round(graph, gains)
-        are_tied = sources >= 0
-        sources[are_tied] = 2 * kept[sources[are_tied] >> 1] + (sources[are_tied] & 1)
+        follow_another = sources >= 0
+        sources[follow_another] = 2 * kept[sources[follow_another] >> 1] + (
+            sources[follow_another] & 1
+        )
         steps.append((kept[removed], sources))
-        kept, n_fixed = kept[is_left], n_fixed + int(np.sum(~are_tied))
-        if not (are_tied & ~sources & 1).any() or not len(kept):
+        kept, n_fixed = kept[is_left], n_fixed + int(np.sum(~follow_another))
+        has_folded = (follow_another & (sources % 2 == 0)).any()
+        if not (has_folded and len(kept)):
             break
         if len(removed) < _FAIR_SHARE * len(is_left) and graph.nnz > _SMALL:
             break
@@ -70,9 +73,11 @@ def reduce_independent_set(original: Couplings, conflicts: Conflicts) -> tuple[R
 
     smaller, none = left.couplings(), np.full((1, n + 1), 1 - active, np.uint8)
     none[:, n] = 0
+    # Inverting all the bits of a graph only changes the sign of its fields.
     if not active:
         smaller.weights[smaller.neighbours == len(kept)] *= -1
         smaller.weights[smaller.indptr[-2] :] *= -1
+    # The two costs differ by the same constant on every independent set, so the empty one gives it.
     constant = -_cost(smaller, none[0, np.append(kept, n)])
     complete(none)
     return Reduction(smaller, kept, n, complete, constant + _cost(original, none[0])), n_fixed
@@ -191,6 +196,7 @@ def _fold(graph: Csr, state: _State) -> None:
         if degrees[node] == 2 and not is_taken[node]:
             first = second = -1
             for other in graph.indices[list_of(graph, node)]:
+                # A neighbour that an earlier fold has removed still counts in this node's degree.
                 if degrees[other] >= 0 or is_taken[other]:
                     first, second = signed(other), first
             if (

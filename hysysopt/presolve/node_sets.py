@@ -16,7 +16,7 @@ from hysysopt.problems.terms import Terms
 # The complement is built if it has at most this many entries, or this many for each of the graph's.
 _FEW_ENTRIES, _MOST_GROWTH = 1 << 24, 4
 _BLOCK_ENTRIES = 1 << 22
-_LARGEST_TOTAL = 2.0**56
+_LARGEST_TOTAL = 2.0**61
 
 
 def complement(graph: sp.csr_array) -> sp.csr_array:

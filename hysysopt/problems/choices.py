@@ -26,7 +26,7 @@ def renumbered(stack: NDArray[Any]) -> Integers:
 
 
 class ChoicesProblem(BitProblem):
-    """Its bits encode the values. It is worth ``offset`` plus the cost, or less if maximised."""
+    """Its bits encode the values. Its value is ``offset`` plus the cost, or for "max" minus it."""
 
     def __init__(self, choices: Choices, sense: str = "min", offset: Any = 0) -> None:
         self.choices, self.encoding, self.offset = choices, choices.encoding(), offset

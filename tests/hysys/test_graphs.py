@@ -224,3 +224,11 @@ def test_a_large_graph_has_a_maximal_set_within_any_time_limit():
     covered = problem._adjacency @ best.x + best.x + problem._is_barred
     assert best.feasible
     assert covered.all()
+
+
+@pytest.mark.parametrize(("penalty", "spread"), [(1e14, 1e-3), (1e9, 1e-8)])
+def test_gains_that_rounding_makes_equal_prove_nothing(penalty, spread):
+    rng = np.random.default_rng(0)
+    edges = np.triu(np.kron(np.eye(20), np.ones((5, 5))) + (rng.random((100, 100)) < 0.03) > 0, 1)
+    problem = QUBO(penalty * edges - np.diag(1 + spread * rng.random(100)))
+    assert fit(problem, max_evaluations=1e7).stop_reason == "max_evaluations"

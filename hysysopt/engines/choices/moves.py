@@ -66,15 +66,15 @@ class Tabu(NamedTuple):
     barred: Any
     """A number of the fields' type that is larger than any of them."""
     walks: Walks
-    n_raises: int
-    """How often weights can be raised before a field might overflow. 0 without weighting."""
+    raises_until: int
+    """Weights are raised until this clock, before which no field can overflow. 0 for never."""
 
 
 @inline
 def _shift_fields(tabu: Tabu, fields: Any, j: int, value: int, sign: int) -> None:
     """Add the terms of one option to the fields of its neighbours, or subtract them."""
     choices = tabu.choices
-    weights = tabu.walks.weights if tabu.n_raises else choices.weights
+    weights = tabu.walks.weights if tabu.raises_until else choices.weights
     row, stride, shift = j, signed(choices.starts[1]), value
     if choices.owners.size:
         row, stride, shift = signed(choices.starts[j]) + value, 1, 0
@@ -92,7 +92,7 @@ def start_walk(replica: int, arguments: tuple[Tabu, NDArray[int32], uint32]) -> 
     for option in own_items(choices.starts[n]):
         walk.fields[option] = choices.linear[option] if choices.linear.size else 0
         walk.until[option] = 0
-    for entry in own_items(choices.weights.size if tabu.n_raises else 0):
+    for entry in own_items(choices.weights.size if tabu.raises_until else 0):
         walk.weights[entry] = choices.weights[entry]
     sync_threads()
     stream, cost = draw(key, replica), 0
@@ -134,7 +134,7 @@ def change_values(replica: int, arguments: tuple[Tabu, Segment]) -> None:
         if j == _NONE:
             continue
         old, is_stuck = signed(walk.values[j]), delta >= 0 and 2 * n_conflicts <= n
-        if tabu.n_raises:
+        if tabu.raises_until:
             delta = field_of(choices, walk.values, j, value, n)
             delta -= field_of(choices, walk.values, j, old, n)
         _shift_fields(tabu, fields, j, old, -1)
@@ -148,7 +148,7 @@ def change_values(replica: int, arguments: tuple[Tabu, Segment]) -> None:
             best_cost = cost
             for each in own_items(n):
                 walk.best[each] = walk.values[each]
-        if is_stuck and not clock % _RAISING_INTERVAL and clock < tabu.n_raises:
+        if is_stuck and not clock % _RAISING_INTERVAL and clock < tabu.raises_until:
             _raise_weights(tabu, fields)
 
     for option in own_items(n_options):

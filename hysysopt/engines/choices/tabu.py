@@ -71,9 +71,9 @@ class ValueTabuEngine:
         narrow = whole._replace(
             weights=whole.weights.astype(number), linear=whole.linear.astype(number)
         )
-        n_raises = weighs * 2**30 // max(reach, 1)
+        raises_until = weighs * 2**30 // max(reach, 1)
         floors, barred = device.upload(floors.astype(number)), number(np.iinfo(number).max)
-        self._tabu = Tabu(device.upload(narrow), floors, barred, walks, n_raises)
+        self._tabu = Tabu(device.upload(narrow), floors, barred, walks, raises_until)
 
         self._degree = len(whole.weights) / (len(whole.indptr) - 1)
         seconds = _EVALUATION_SECONDS * n_options * (WARP_SLOWDOWN if is_gpu else 1)

@@ -30,7 +30,7 @@ from hysysopt.forms.replicas import Replicas
 # A node's *key* has, from the top: whether it was taken in this descent, its neighbours in the set,
 # its penalty, and its index. So the node with the least key is the one to take.
 _PENALTY, _COUNT, _TAKEN = 12, 18, 30
-MOST_NODES, _HIGHEST_PENALTY = 1 << _PENALTY, (1 << _COUNT - _PENALTY) - 1
+MOST_NODES, _HIGHEST_PENALTY = 1 << _PENALTY, (1 << (_COUNT - _PENALTY)) - 1
 # All penalties fall by 1 whenever they have risen by this much on average.
 _RISE_PER_FALL = 0.9
 _NODE_SECONDS, _STEP_SECONDS, _STEPS_PER_SWEEP = 0.2e-9, 30e-9, 16
@@ -93,7 +93,10 @@ class VertexPenaltyEngine:
 
 @inline
 def _count(state: _State, node: int, sign: int, scramble: int32) -> int32:
-    """Count a node in its neighbours' keys, or no longer. Return the least key, scrambled."""
+    """Count a node in its neighbours' keys, or no longer. Return the least key.
+
+    Keys are compared after their indices are XORed with ``scramble``, which breaks ties at random.
+    """
     n, least, change = state.gains.size, int32((1 << 31) - 1), int32(sign << _COUNT)
     for item in range(n):
         j = uint64(item)
@@ -114,7 +117,7 @@ def _descend(replica: int, arguments: tuple[_State, Segment]) -> None:
         size, n_swaps, total, n_neighbours = 0, 0, 0, 0
         # A descent gives up after as many swaps in a row as it would take to replace its set.
         while n_neighbours <= 1 and n_swaps <= size:
-            step, place, scramble = step + 1, size, int32(draw(stream, step) & MOST_NODES - 1)
+            step, place, scramble = step + 1, size, int32(draw(stream, step) % MOST_NODES)
             if n_neighbours:
                 place = 0
                 while not state.adjacency[node * n + members[place]]:
@@ -125,7 +128,7 @@ def _descend(replica: int, arguments: tuple[_State, Segment]) -> None:
             members[place], last, total = node, node, total + state.gains[node]
             state.keys[node] |= 1 << _TAKEN
             least = _count(state, node, 1, scramble)
-            node, n_neighbours = signed(least ^ scramble) & MOST_NODES - 1, signed(least >> _COUNT)
+            node, n_neighbours = signed(least ^ scramble) % MOST_NODES, signed(least >> _COUNT)
             if n_neighbours and total > state.totals[0]:
                 _keep(state, size, total)
         _penalise(state, size)

@@ -79,7 +79,7 @@ class Partition(GraphKind):
         return self._edges.tocoo().coords
 
     def _are_within(self, stack: NDArray[Any]) -> NDArray[np.bool_]:
-        """Return (k, n_edges): whether both ends of each edge are in one class."""
+        """Return (n_solutions, n_edges): whether both ends of each edge are in one class."""
         narrow = stack.astype(self._stored_type)
         return narrow.take(self._ends[0], axis=1) == narrow.take(self._ends[1], axis=1)
 

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from hysysopt import Coloring, MaxKCut
+from hysysopt import QUBO, Coloring, MaxKCut, OneHot
 from hysysopt.device.clock import Clock
 from hysysopt.device.opening import open_device
 from hysysopt.engines.choices.tabu import ValueTabuEngine
@@ -17,7 +17,7 @@ from hysysopt.forms.replicas import Replicas
 from hysysopt.presolve.choices import from_groups, is_of_choices
 from tests import kinds, programs
 
-SHAPES = "general", "colouring", "integers", "reals", "wide"
+SHAPES = "general", "interleaved", "colouring", "integers", "reals", "wide"
 
 
 def problem_of(shape, n, seed=0):
@@ -26,6 +26,11 @@ def problem_of(shape, n, seed=0):
     if shape == "general":
         program = programs.random_program("values", 2 * n, seed)
         return from_groups(programs.problem_of(program).layout).problem
+    if shape == "interleaved":
+        groups = np.arange(2 * n) % (n // 2)
+        Q = rng.integers(-9, 10, (2 * n, 2 * n)) * (groups[:, None] < groups)
+        qubo = QUBO(Q, constraints=[OneHot(np.flatnonzero(groups == g)) for g in range(n // 2)])
+        return from_groups(programs.problem_of(qubo._program()).layout).problem
     if shape == "colouring":
         return Coloring(upper, max(n // 9, 3))._searched
     weights = kinds.WEIGHTS.get(shape, lambda rng, size: rng.integers(2**32, size=size))
