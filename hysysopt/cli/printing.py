@@ -50,6 +50,7 @@ def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str
     """Return the labelled lines that describe one solution."""
     from hysysopt import QAP, Coloring, MaxKCut, Model
     from hysysopt.core.problem import in_brief
+    from hysysopt.problems.graphs.node_sets import NodeSet
 
     value, known, is_feasible = problem.evaluate(x), problem.best_known, problem.is_feasible(x)
     size = f"{type(problem).__name__}, {problem._size_in_words()}"
@@ -64,8 +65,9 @@ def solution_lines(problem: "Problem", x: "NDArray[np.number]") -> dict[str, str
         lines["gap"] = f"{shown(gap)}{share} to the best known, {known}"
     if isinstance(decoded := problem.decode(x), list):
         lines["chosen"] = _first_of(decoded)
-    elif isinstance(decoded, set):
-        lines["chosen"] = _first_of([label for label in problem.labels if label in decoded])
+    elif isinstance(problem, NodeSet):
+        nodes = _first_of(problem._nodes_in_words(x.nonzero()[0].tolist()), str)
+        lines["chosen"] = nodes + " (counted from 1, as in the file)" * problem._first_node
     elif isinstance(problem, Coloring | MaxKCut):
         lines["colours" if isinstance(problem, Coloring) else "sets"] = _first_of(x.tolist())
     elif isinstance(problem, QAP):

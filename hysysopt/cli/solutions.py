@@ -42,7 +42,19 @@ def to_bytes(problem: "Problem", result: "Result", path: str) -> bytes:
 
         return named_solutions.to_text(problem, result.best).encode()
     heading = {"format": _NAME, "version": _VERSION, "instance": problem.name}
+    if kind := _kind_flags(problem):
+        heading["kind"] = kind
     return f"{json.dumps(heading | record_of(problem, result))}\n".encode()
+
+
+def _kind_flags(problem: "Problem") -> str | None:
+    """Return what must follow ``--kind`` to read a graph as this problem, if anything."""
+    from hysysopt.problems.graphs.base import GraphKind
+    from hysysopt.problems.graphs.kinds import name_of_kind
+
+    if not isinstance(problem, GraphKind):
+        return None
+    return name_of_kind(problem) + (f" --k {k}" if (k := getattr(problem, "_k", None)) else "")
 
 
 def from_bytes(content: bytes, problem: "Problem") -> dict[str, Any]:
@@ -59,6 +71,8 @@ def from_bytes(content: bytes, problem: "Problem") -> dict[str, Any]:
     if text.startswith("{"):
         record = load_object(text.encode())
         check_format(record, _NAME, _VERSION)
+        if "kind" in record and record["kind"] != _kind_flags(problem):
+            raise ValueError(f"it solves another kind of problem; give --kind {record['kind']}.")
         if not isinstance(record.get("x"), list):
             raise ValueError("expected a list under the key 'x'.")
         return record

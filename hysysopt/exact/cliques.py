@@ -46,7 +46,7 @@ class _Tree(NamedTuple):
     """(d + 1, n_words): the nodes that may still join."""
     branches: NDArray[np.int32]
     bounds: NDArray[Any]
-    """(d + 1, d + 1), like ``branches``: the most that each candidate and those before it can add."""
+    """(d + 1, d + 1), like ``branches``: the most that a candidate and the earlier can add."""
     n_branches: Integers
     totals: NDArray[Any]
     """(d + 1,), like ``n_branches``: the weight of the clique."""

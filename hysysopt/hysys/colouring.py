@@ -59,6 +59,9 @@ class ColouringSearch(NestedSearch):
         # A bipartite graph gets two colours, so a graph that got more needs at least three.
         self.bound = min(int(self._found[0].value), 3)
         self._work_left = self._first_work(remaining)
+        # An island gets its best solution so far only as one of the restored ones.
+        restored = measured(problem, self._starts.population[:1], "initial")
+        self._found += [each for each in restored if not each.violation]
         if self._work_left and self.bound < self._found[0].value:
             ones = np.ones(problem.choices.n_variables, np.int64)
             self._cliques = CliqueSearch(problem.graph, problem.cores, ones, n_best=1)

@@ -30,6 +30,8 @@ from hysysopt.problems.choices import ChoicesProblem
 
 # Before any other search, branch and bound gets this much work, or this share of the limits.
 _FIRST_WORK, _FIRST_SHARE = 1 << 26, 0.1
+# The patience until there is an inner search. It also bounds the epoch of an island.
+_PATIENCE = 2 * _FIRST_WORK
 
 
 class Context(NamedTuple):
@@ -47,12 +49,12 @@ class NestedSearch(Search):
 
     def __init__(self, problem: BitProblem, context: Context) -> None:
         self._problem, self._context = problem, context
-        self._inner: Search | None = None
+        self._inner: ReformulatedSearch | None = None
         self._resources = ExitStack()
         self._starts = SearchState(problem.from_bytes(b""))
         self._found: list[Candidate] = []
         self._report: dict[str, Any] = {}
-        self.device, self.timings, self.patience = "cpu", {}, UNLIMITED
+        self.device, self.timings, self.patience = "cpu", {}, _PATIENCE
         # The evaluations since the run's best solution improved, and since the inner search's did.
         self._run_best: Solution | None = None
         self._n_without_gain = self._n_without_inner_gain = 0
@@ -80,7 +82,7 @@ class NestedSearch(Search):
         if self._inner:
             # The run counts patience from its own last gain, and the inner search from its. The
             # evaluations between the two are added, so that the inner search gets all of its own.
-            n_before = max(self._n_without_gain - self._n_without_inner_gain, 0)
+            n_before = self._n_without_gain - self._n_without_inner_gain
             self.patience = min(n_before + self._inner.patience, UNLIMITED)
         return step
 
@@ -101,7 +103,7 @@ class NestedSearch(Search):
 
     def _replace_inner(
         self, reformulation: Reformulation, remaining: Remaining, started: float
-    ) -> tuple[Search, Presolved]:
+    ) -> tuple[ReformulatedSearch, Presolved]:
         """End the inner search, if there is one, and open that of a reformulation."""
         self.close()
         self._inner = None
@@ -114,11 +116,13 @@ class NestedSearch(Search):
         return self._inner, presolved
 
     def _step_inner(
-        self, inner: Search, remaining: Remaining, incumbents: Sequence[Solution]
+        self, inner: ReformulatedSearch, remaining: Remaining, incumbents: Sequence[Solution]
     ) -> Step:
-        step, earlier = inner.step(remaining, incumbents), self._earlier_timings
-        self._found += (found := list(inner.elite()))
-        self._n_without_inner_gain = 0 if found else self._n_without_inner_gain + step.n_evaluations
+        best, earlier = inner.best, self._earlier_timings
+        step = inner.step(remaining, incumbents)
+        self._found += inner.elite()
+        n_without_gain = self._n_without_inner_gain + step.n_evaluations
+        self._n_without_inner_gain = n_without_gain if inner.best is best else 0
         self.timings = earlier | {key: earlier.get(key, 0) + t for key, t in inner.timings.items()}
         return step
 

@@ -26,7 +26,7 @@ _MOST_COMPLEMENTED = 100
 # A graph with this many entries first gets a greedy set. The fit ends with that if it has less time
 # for each entry than setting up the QUBO takes.
 _FEWEST_FOR_GREEDY, _SET_UP_SECONDS = 1 << 20, 1.5e-7
-# Without a limit, branch and bound ends after this much work without a gain.
+# If branch and bound is the only search, it ends after a few seconds of work without a gain.
 _PATIENCE = 1 << 31
 
 
@@ -41,7 +41,7 @@ class NodeSetSearch(NestedSearch):
         self._nodes, self._is_new = np.flatnonzero(~problem._is_barred), True
         self._reported: set[frozenset[int]] = set()
         self._work_left = self._n_passes_seen = 0
-        self.patience, self._is_rounded = _PATIENCE, False
+        self._is_rounded = False
 
     def _step(self, remaining: Remaining, incumbents: Sequence[Solution]) -> Step:
         problem = self._problem
@@ -57,7 +57,7 @@ class NodeSetSearch(NestedSearch):
         return step
 
     def _as_qubo(self) -> Reformulation:
-        reformulation = as_qubo(self._problem, self._nodes)
+        reformulation = as_qubo(self._problem, self._nodes, keeps_all=self._context.n_best > 1)
         # Integers whose penalties would overflow become floats, in which a proof may not hold.
         self._is_rounded = reformulation.problem.moves.dtype != self._problem._weights.dtype
         return reformulation
@@ -105,4 +105,6 @@ class NodeSetSearch(NestedSearch):
             left, self._n_passes_seen = self._nodes[cliques.nodes_left()], cliques.n_passes
             if len(left) and has_few_conflicts(problem, left):
                 self._nodes, self._cliques = left, None
+        if self._work_left <= 0:
+            self.patience = _PATIENCE
         return n_evaluations

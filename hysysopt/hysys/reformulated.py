@@ -53,6 +53,11 @@ class ReformulatedSearch(Search):
         self.device, self.timings, self.patience = search.device, search.timings, search.patience
 
     @property
+    def best(self) -> Solution | None:
+        """The best solution of the reformulation so far."""
+        return self._incumbents.best
+
+    @property
     def findings(self) -> dict[str, Any]:
         ends, scale = self._search.findings.get("temperature_range"), abs(self._reformulation.scale)
         return {"temperature_range": (ends[0] / scale, ends[1] / scale)} if ends else {}

@@ -63,6 +63,8 @@ class Report(NamedTuple):
     setup_seconds: float
     compile_seconds: float
     device: str
+    bound: float | None
+    is_optimal: bool
 
 
 def run_epoch(epoch: Epoch) -> tuple[int, Report | None]:
@@ -114,6 +116,8 @@ def _search(problem: Problem, epoch: Epoch) -> Report:
         setup_seconds=result.timings["setup"],
         compile_seconds=result.compile_seconds,
         device=result.device,
+        bound=result.bound,
+        is_optimal=result.stop_reason == "optimal",
     )
 
 

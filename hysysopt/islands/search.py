@@ -25,6 +25,7 @@ from hysysopt.core.search import (
     UNLIMITED,
     Candidate,
     CutShortError,
+    Proof,
     Remaining,
     Search,
     SearchState,
@@ -116,6 +117,7 @@ class IslandSearch(Search):
         self.timings["islands"] += search_seconds
         self.timings["exchange"] += exchange
         self._is_first, step = False, self._take_reports()
+        self._take_proofs()
         useful = sum(min(self._fewest_evaluations, r.patience) for r in self._reports.values())
         self._shortest_useful_seconds = search_seconds * useful / max(step.n_evaluations, 1)
         return step
@@ -125,6 +127,14 @@ class IslandSearch(Search):
 
     def close(self) -> None:
         forget(self._key)
+
+    def _take_proofs(self) -> None:
+        """What one island has proved holds for all."""
+        bounds = [self.bound, *(report.bound for report in self._reports.values())]
+        tightest = min if self._problem.sense == "max" else max
+        self.bound = tightest((each for each in bounds if each is not None), default=None)
+        if any(report.is_optimal for report in self._reports.values()):
+            self.proof = Proof(int(self._method.n_best), is_complete=True)
 
     def _n_workers(self) -> int:
         """Return the present number of workers, which changes as those of a cluster come and go."""

@@ -37,8 +37,11 @@ def has_few_conflicts(problem: NodeSet, nodes: NDArray[np.intp]) -> bool:
     return len(nodes) ** 2 - n_entries <= _MOST_GROWTH * n_entries
 
 
-def as_qubo(problem: NodeSet, nodes: NDArray[np.intp]) -> Reformulation:
-    """Return the problem in which only these nodes may be active. The QUBO's 1 is active."""
+def as_qubo(problem: NodeSet, nodes: NDArray[np.intp], *, keeps_all: bool) -> Reformulation:
+    """Return the problem in which only these nodes may be active. The QUBO's 1 is active.
+
+    With ``keeps_all``, the penalties are so large that leaving a node out beats a conflict.
+    """
     n, graph, inactive = problem.n_variables, problem._adjacency, 1 - problem._active
     graph = graph[nodes][:, nodes] if len(nodes) < n else graph
     graph = graph if problem._edges_are_conflicts else complement(graph)
@@ -47,7 +50,9 @@ def as_qubo(problem: NodeSet, nodes: NDArray[np.intp]) -> Reformulation:
     # A small QUBO may be enumerated for its `n_best`, so there every feasible set must come first.
     is_small, total = len(nodes) <= MOST_ENUMERATED, 2 * abs(gains).sum() or 1
     gains = np.where(is_barred, -total if is_small else -abs(gains).max(), gains)
-    penalties = np.maximum(2 * np.minimum(gains[rows], gains[columns]), total * is_small)
+    penalties = np.maximum(
+        (2 + keeps_all) * np.minimum(gains[rows], gains[columns]), total * is_small
+    )
     own = np.arange(len(nodes), dtype=rows.dtype)
     weights = np.append(-gains, penalties)
     if np.abs(weights, dtype=float).sum() > _LARGEST_TOTAL:

@@ -150,7 +150,8 @@ def check_matplotlib() -> None:
 def axes_for(ax: Axes, subject: Any, *kinds: type) -> Axes:
     if not isinstance(subject, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise TypeError(f"This plot takes a {wanted}; got {type(subject).__name__}.")
+        article = "an" if wanted[0] in "AEIOU" else "a"
+        raise TypeError(f"This plot takes {article} {wanted}; got {type(subject).__name__}.")
     if ax is not None:
         return ax
     check_matplotlib()

@@ -83,6 +83,7 @@ def test_solve_verify_info_convert_and_study(run, flags):
     assert (shown["value"], shown["stopped"].split(",")[0]) == (str(value), "optimal")
     assert Path("x.png").read_bytes().startswith(b"\x89PNG")
     assert fields(run(f"verify {given} x.json"))["verified"] == "feasible, and of the value stated"
+    assert f"give --kind {flags}." in run("verify g.col x.json").stderr
     Path("x.txt").write_text(" ".join(map(str, json.loads(Path("x.json").read_text())["x"])))
     assert fields(run(f"verify {given} x.txt"))["value"] == str(value)
     assert fields(run(f"info {given}"))["kind"].startswith(type(problem).__name__)
@@ -94,10 +95,10 @@ def test_solve_verify_info_convert_and_study(run, flags):
 @pytest.mark.parametrize(
     ("kind", "x", "message"),
     [
-        ("clique", "1 1 0 1 0 0 0", "missing edges (1 - 3) is 1"),
-        ("independent-set", "0 1 1 0 0 0 0", "edges within the set (1 - 2) is 1"),
-        ("vertex-cover", "1 1 0 1 0 0 0", "uncovered edges (4 - 5) is 1"),
-        ("coloring", "1 2 3 2 3 2 1", "edges within a colour (1 - 5) is 1"),
+        ("clique", "1 1 0 1 0 0 0", "missing edges (2 - 4) is 1"),
+        ("independent-set", "0 1 1 0 0 0 0", "edges within the set (2 - 3) is 1"),
+        ("vertex-cover", "1 1 0 1 0 0 0", "uncovered edges (5 - 6) is 1"),
+        ("coloring", "1 2 3 2 3 2 1", "edges within a colour (2 - 6) is 1"),
     ],
 )
 def test_verify_names_an_edge_that_is_wrong(run, kind, x, message):
@@ -150,6 +151,17 @@ def test_named_graphs_generators_and_misplaced_options(run):
     for name in "rb.json", "c.json":
         assert fields(run(f"solve {name}"))["gap"].startswith("0 ")
     assert "needs k= (--k)" in run("solve G11 --kind max-k-cut").stderr
-    assert "applies only to the kinds" in run("solve G11 --k 3").stderr
+    assert "applies only if the kind" in run("solve G11 --k 3").stderr
     Path("f.cnf").write_text("p cnf 1 1\n1 0\n")
     assert "is 'clique', but the file states a MaxSAT" in run("info f.cnf --kind clique").stderr
+
+
+def test_solve_names_the_nodes_as_the_file_does(run):
+    Path("a.clq").write_text(WEIGHTED)
+    assert (
+        fields(run("solve a.clq --kind clique"))["chosen"] == "4 (counted from 1, as in the file)"
+    )
+    Path("a.csv").write_text("source,target,weight\na,b,3\nb,b,0\nb,c,1\n")
+    for flags in "", "--column none":
+        assert fields(run(f"solve a.csv --kind vertex-cover {flags}"))["chosen"] == "'b'"
+        assert "loops" not in fields(run(f"info a.csv --kind clique {flags}"))["edges"]

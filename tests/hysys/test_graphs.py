@@ -1,5 +1,7 @@
 """Fits of the graph kinds, against networkx and published values."""
 
+import itertools
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -232,3 +234,22 @@ def test_gains_that_rounding_makes_equal_prove_nothing(penalty, spread):
     edges = np.triu(np.kron(np.eye(20), np.ones((5, 5))) + (rng.random((100, 100)) < 0.03) > 0, 1)
     problem = QUBO(penalty * edges - np.diag(1 + spread * rng.random(100)))
     assert fit(problem, max_evaluations=1e7).stop_reason == "max_evaluations"
+
+
+@pytest.mark.parametrize("kind", [IndependentSet, Clique, VertexCover, Coloring])
+def test_patience_ends_a_search_whose_runners_up_come_late(kind):
+    graph = nx.empty_graph(7)
+    graph.add_edges_from([(0, 4), (1, 3), (2, 4), (3, 4), (5, 6)])
+    rounds = itertools.count()
+    result = fit(kind(graph), n_best=3, presolve=False, callback=lambda _: next(rounds) > 2000)
+    assert result.stop_reason in ("patience", "optimal")
+    assert len(result.solutions) == 3
+
+
+def test_islands_keep_proofs_and_end_without_a_limit():
+    islands = IslandOptimizer(n_islands=2, n_jobs=1, random_state=0)
+    for kind, value in (Coloring, 5), (Clique, 5), (IndependentSet, 20):
+        result = islands.fit(kind(nx.karate_club_graph())).result_
+        assert (result.best.value, result.bound, result.stop_reason) == (value, value, "optimal")
+    result = islands.fit(Coloring(nx.mycielski_graph(5))).result_
+    assert (result.best.value, result.bound, result.stop_reason) == (5, 3, "patience")

@@ -86,17 +86,23 @@ class Request:
     def weighs_nodes(self) -> bool:
         return issubclass(GRAPH_KINDS[self.graph_kind], NodeSet)
 
-    def graph(self, edges: Terms, node_weights: Callable[[], Any] | None = None) -> Problem:
-        """Return the problem on a file's graph. ``node_weights`` reads those that the file has."""
+    def graph(
+        self, edges: Terms, node_weights: Callable[[], Any] | None = None, first_node: int = 0
+    ) -> Problem:
+        """Return the problem on a file's graph. ``node_weights`` reads those that the file has.
+
+        ``first_node`` is 1 if the file's numbers of the nodes are 1 more than their labels.
+        """
         options: dict[str, Any] = {"name": self.name}
         if node_weights and not self.weighs_nodes:
-            problem = "cut" if self.weighs_edges else "colouring"
-            self.warn(f"the weights of nodes are left out, since a {problem} has no use for them.")
+            goal = "cut" if self.weighs_edges else "colouring"
+            self.warn(f"the weights of nodes are left out, since a {goal} has no use for them.")
         elif node_weights and self.column != NO_COLUMN:
             options["weight"] = node_weights()
         # A loop of weight 0 is how a list of edges names a node that has none.
         edges = edges.where((edges.rows != edges.columns) | (edges.weights != 0))
-        return posed(edges, self.graph_kind, self.k, **options)
+        problem = posed(edges, self.graph_kind, self.k, **options)
+        return problem._with(_first_node=first_node) if isinstance(problem, GraphKind) else problem
 
     def pick(self, n_instances: int) -> int:
         """Return the place of the instance to read, in a file of this many."""

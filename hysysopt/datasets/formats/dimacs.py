@@ -45,7 +45,9 @@ def _parse(content: bytes, request: Request) -> Problem:
     # The search for a node's weight stops at the last letter n, which in most files is in the
     # header or before it.
     has_weights = _NODE_WEIGHT.search(content, 0, max(content.rfind(b"n"), content.rfind(b"N")) + 2)
-    return request.graph(edges, partial(_node_weights, content, n) if has_weights else None)
+    return request.graph(
+        edges, partial(_node_weights, content, n) if has_weights else None, first_node=1
+    )
 
 
 def _node_weights(content: bytes, n: int) -> NDArray[np.number]:

@@ -68,7 +68,12 @@ _TEXT = (
     _Known("a graph6 or sparse6 graph", _AS_GRAPH, (".g6", ".s6"), rb"\A>>(graph|sparse)6<<"),
     _Known("an adjacency list of networkx", _AS_GRAPH, (".adjlist",)),
     _Known("an hMETIS hypergraph", _NOT_READ, (".hgr",)),
-    _Known("a DIMACS flow or path problem", _AS_GRAPH, (".gr",), rb"(?m)^p (sp|max|min|asn) \d"),
+    _Known(
+        "a DIMACS flow or path problem, or a PACE graph",
+        _AS_GRAPH,
+        (".gr",),
+        rb"(?m)^p (sp|max|min|asn) \d",
+    ),
     _Known("an HTML page", _AS_TABLE, (".html", ".htm"), rb"(?i)<html\b|<table\b"),
     _Known("an XML spreadsheet", _AS_TABLE, signature=rb"<Workbook\b"),
 )

@@ -28,14 +28,14 @@ def readings(entries: Terms, request: Request) -> list[Reading]:
     return [each._replace(build=None) for each in every[one_triangle(entries) is None :]]
 
 
-def as_graph(entries: Terms, request: Request) -> Problem:
+def as_graph(entries: Terms, request: Request, first_node: int = 0) -> Problem:
     """Return the graph of a symmetric or triangular matrix."""
     if (edges := one_triangle(entries)) is None:
         raise ValueError(
             "expected a symmetric or triangular matrix, since the graph must be undirected. "
-            f"For a QUBO, give {option('kind')} as 'qubo'."
+            f"For a graph, save A + A.T. For a QUBO, give {option('kind')} as 'qubo'."
         )
-    return request.graph(edges)
+    return request.graph(edges, first_node=first_node)
 
 
 def has_diagonal(entries: Terms) -> bool:

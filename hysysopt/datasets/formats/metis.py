@@ -45,7 +45,7 @@ def _parse(content: bytes, request: Request) -> Problem:
     for u, v in zip(*(matrix != matrix.T).nonzero(), strict=True):
         raise ValueError(f"expected nodes {u + 1} and {v + 1} to list each other, with one weight.")
     weights = partial(_node_weights, node_lines, header) if header.n_node_weights else None
-    return request.graph(entries.where(entries.rows < entries.columns), weights)
+    return request.graph(entries.where(entries.rows < entries.columns), weights, first_node=1)
 
 
 def _node_weights(node_lines: list[tuple[int, str]], header: _Header) -> NDArray[np.number]:

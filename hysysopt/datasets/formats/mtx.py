@@ -46,7 +46,7 @@ def _parse(content: bytes, request: Request) -> Problem:
     lines.end(f"the header's {count:,} entries")
     # These files usually hold graphs, so the user is asked only if the matrix has a diagonal.
     if request.kind == "maxcut" or not (request.kind or matrices.has_diagonal(entries)):
-        return matrices.as_graph(entries, request)
+        return matrices.as_graph(entries, request, first_node=1)
     if symmetry == "symmetric":
         entries = from_triangle(entries)
     return choose(matrices.readings(entries, request), request, "the matrix has a diagonal")

@@ -44,7 +44,7 @@ def _parse(content: bytes, request: Request) -> Problem:
             Reading("a QUBO of Biq Mac", {"format": "biqmac"}),
         ]
         raise ambiguity(readings, request, f"an entry joins {loops[0] + 1} to itself")
-    return request.graph(edges)
+    return request.graph(edges, first_node=1)
 
 
 FORMAT = Format(

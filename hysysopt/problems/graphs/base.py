@@ -1,5 +1,6 @@
 """The base class of the graph kinds, whose variables are the nodes."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
 
@@ -31,6 +32,8 @@ class GraphKind(Problem):
     _optimizer = "HySySOptimizer"
     _edges: sp.csr_array
     """Each edge once, on or above the diagonal. Its entries are True if weights do not count."""
+    _first_node = 0
+    """1 for a graph from a file that counts its nodes from 1, whose numbers messages then use."""
 
     def _keep_edges(self, edges: Terms, *, is_weighted: bool) -> None:
         """Keep the edges. Repeated ones add up if they have weights, and otherwise count once."""
@@ -70,8 +73,11 @@ class GraphKind(Problem):
         upper = sp.triu(self._edges, 1, "csr") if self._edges.diagonal().any() else self._edges
         return upper + upper.T
 
+    def _nodes_in_words(self, nodes: Iterable[int]) -> list[str]:
+        return [str(i + 1) if self._first_node else repr(self._labels[i]) for i in nodes]
+
     def _edge_in_words(self, first: int, second: int) -> str:
-        return f"{self._labels[first]!r} - {self._labels[second]!r}"
+        return " - ".join(self._nodes_in_words([first, second]))
 
     def _size_in_words(self) -> str:
         n, m = self.n_variables, self._edges.nnz

@@ -33,7 +33,9 @@ def check_k(kind: str | None, k: Any, called: str = "k") -> None:
     if k is None and kind == "max-k-cut":
         raise ValueError(f"The kind 'max-k-cut' needs {called}, the number of sets.")
     if k is not None and kind not in ("coloring", "max-k-cut"):
-        raise ValueError(f"{called} applies only to the kinds 'coloring' and 'max-k-cut'.")
+        raise ValueError(
+            f"{called} applies only if the kind is given as 'coloring' or 'max-k-cut'."
+        )
 
 
 def posed(graph: Any, kind: str, k: int | None = None, **options: Any) -> Problem:

@@ -1,8 +1,9 @@
 """The base class of the kinds that split the nodes into classes: colouring and k-cut."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import cached_property, partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -44,10 +45,18 @@ class Partition(GraphKind):
         return StandIn(problem, encode, partial(_classes, problem.encoding))
 
     def as_stack(self, x: Any, name: str = "x") -> Integers:
+        if isinstance(x, tuple | list) and x and all(isinstance(each, Set) for each in x):
+            if sum(map(len, x)) != self.n_variables:
+                raise ValueError(f"The sets of {name} must have each node exactly once.")
+            x = {node: number for number, nodes in enumerate(x) for node in nodes}
         if isinstance(x, Mapping):
             for stray in x.keys() ^ {*self.labels}:
                 raise ValueError(f"{name} must have each node as a key, and no other: {stray!r}.")
             x = [x[label] for label in self.labels]
+            # Classes with names, or with other numbers, are numbered as they appear.
+            numbers = {each: number for number, each in enumerate(dict.fromkeys(x))}
+            if not all(isinstance(c, Integral) and 0 <= int(c) < self._n_classes for c in numbers):
+                x = [numbers[each] for each in x]
         array, k = as_rows(self, x, name, f"{self.n_variables} integers"), self._n_classes
         is_class = np.zeros(array.shape, bool)
         if array.dtype.kind in "biuf":

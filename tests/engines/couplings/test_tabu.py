@@ -81,7 +81,9 @@ def test_tabu_cells_find_the_optimum(method, weights, device):
 
 
 def test_tabu_cells_refuse_other_kinds():
-    with pytest.raises(ValueError, match="cell='tabu' takes a MaxCut, QUBO or Ising problem"):
+    with pytest.raises(
+        ValueError, match="cell='tabu' takes a graph problem, QUBO or Ising problem"
+    ):
         HySySOptimizer(cell="tabu").fit(Knapsack([1, 2], [1, 2], 2))
 
 

@@ -56,6 +56,8 @@ def test_solutions_have_the_shapes_of_networkx():
     sets = best(MaxKCut(graph, 7)).decoded
     assert (len(sets), nx.community.is_partition(graph, sets)) == (7, True)
     assert Coloring(graph).evaluate(nx.greedy_color(graph)) == 3
+    assert Coloring(graph).evaluate({node: f"colour {colours[node]}" for node in graph}) == 3
+    assert MaxKCut(graph, 7).evaluate(sets) == 4
 
 
 @pytest.mark.parametrize("n_more", [0, 300])

@@ -1,6 +1,7 @@
 """Tables with a row for each edge of a graph, or for each term of a QUBO."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -35,10 +36,12 @@ def parse(table: Table) -> Problem:
     if _may_be_pandas_header(table, edges):
         raise table.header_in_doubt("an edge")
     request, readings = table.request, []
-    weights, are_evident = _weight_columns(table, ends)
     if not request.weighs_edges:
         if request.column not in (None, NO_COLUMN):
             raise ValueError(f"{option('column')} names weights of edges, which this kind ignores.")
+        table.request = replace(request, column=None)
+    weights, are_evident = _weight_columns(table, ends)
+    if not request.weighs_edges:
         # Weights are only read to tell the loops of weight 0, which are no edges.
         weights, are_evident = weights if are_evident and edges.are_loops.any() else [None], True
     is_evident_list = pair or request.layout or table.is_declared_a_graph
