@@ -18,6 +18,7 @@ from hysysopt import (
     BinaryProblem,
     HySySOptimizer,
     Ising,
+    MaxKCut,
     NeighborhoodSearch,
     OneHot,
     RandomSearchOptimizer,
@@ -123,6 +124,7 @@ def compiled(imagined_gpu):
                 [*walked, relevance, coloured]
             )
             NeighborhoodSearch(device="cuda", callback=bool).fit(model)
+        tabu.fit(MaxKCut(np.ones((9, 9)), 3))
         resampled = HySySOptimizer(cell="anneal", presolve=False, max_evaluations=10**8)
         resampled.set_params(device="cuda").fit(coloured)
         HySySOptimizer.from_paper(max_evaluations=5000, device="cuda").fit(small + walked)

@@ -6,6 +6,7 @@ from hysysopt.core.limits import Limits
 from hysysopt.core.search import Search
 from hysysopt.device.cpu import Device
 from hysysopt.device.opening import within_memory
+from hysysopt.engines.choices.annealing import ValueAnnealingEngine
 from hysysopt.engines.choices.tabu import ValueTabuEngine
 from hysysopt.engines.couplings.engine import CouplingsEngine
 from hysysopt.engines.couplings.tabu import TabuEngine
@@ -129,6 +130,10 @@ def _mesh(
             wanted = min(wanted, max(device.n_threads - n_threads_for(form.choices, device), 2))
         # A replica needs its own copy of the weights for weighting, which thousands cannot have.
         engine = ValueTabuEngine(form.choices, wanted, device, may_weigh=device.name == "cpu")
+        policy = ProgramPolicy(engine, moves, settings, device)
+    elif form.choices and settings.cell == "value_annealing":
+        n_columns = settings.n_temperatures
+        engine = ValueAnnealingEngine(form.choices, temperatures, n_columns, wanted, device)
         policy = ProgramPolicy(engine, moves, settings, device)
     elif form.couplings:
         if settings.cell == "vertex_penalties":

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from hysysopt.engines.integer.parity_annealing import suits_parities
 from hysysopt.exact.highs import can_start_workers
 from hysysopt.hysys.arms import Arms
 from hysysopt.hysys.builders import Builders
+from hysysopt.hysys.choice_arms import ChoiceArms
 from hysysopt.hysys.micro_ga.exact import ExactCrossover
 from hysysopt.hysys.portfolio import LEAST_SHARE, Arm
 from hysysopt.hysys.reformulated import ReformulatedSearch, in_units_of
@@ -25,7 +26,13 @@ from hysysopt.presolve.analysis import analyse
 from hysysopt.presolve.choices import from_groups, is_of_choices
 from hysysopt.presolve.programs.presolving import PresolvedProgram
 from hysysopt.presolve.programs.quadratic_penalties import Penalised
-from hysysopt.presolve.reformulations import ProgramProblem, from_penalised, from_program, hardened
+from hysysopt.presolve.reformulations import (
+    ProgramProblem,
+    Reformulation,
+    from_penalised,
+    from_program,
+    hardened,
+)
 from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.qubo import QUBO
 
@@ -76,12 +83,16 @@ class ProgramArms:
         weighs = is_auto and rows.n_penalised > len(rows.soft_weights) + 1
         # A user's crossover is written for the user's own variables.
         has_choices = is_auto and not callable(settings.crossover) and is_of_choices(problem.layout)
+        choices = from_groups(problem.layout) if has_choices else None
+        # A Potts model counts solutions that differ only in the names of the values as one.
+        if choices and settings.n_best == 1 and cast("Any", choices.problem).choices.is_potts:
+            return [self._potts_arm(problem, choices, settings)]
         others = ["weighting"] * weighs + ["tabu"] * has_choices
         builders = Builders(problem, settings, self.limits, self.device, self.host, self.rng)
 
         def build(device: Device, cell: str, budget: int) -> Search:
             if cell == "tabu":
-                return builders.value_tabu(from_groups(problem.layout), device)(budget)
+                return builders.value_tabu(choices, device)(budget)
             return builders.builder(None, replace(settings, cell=cell), device)(budget)
 
         def engines_on(device: Device, annealing_share: float) -> list[Arm]:
@@ -132,6 +143,16 @@ class ProgramArms:
             return ReformulatedSearch(
                 problem, reformulation, arms.search(analysis), settings.n_best
             )
+
+        return Arm(build)
+
+    def _potts_arm(
+        self, problem: ProgramProblem, choices: Reformulation, settings: Settings
+    ) -> Arm:
+        def build(budget: int) -> Search:
+            limits = replace(self.limits, max_evaluations=budget)
+            arms = ChoiceArms(choices.problem, settings, limits, self.device, self.host, self.rng)
+            return ReformulatedSearch(problem, choices, arms.search(), settings.n_best)
 
         return Arm(build)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from hysysopt.engines.temperatures import N_COLUMNS
 
-# The cells that only "auto" chooses.
-_INNER_CELLS = "weighting", "parities", "vertex_penalties"
+# The cells that users cannot name, and that a fit chooses for its searches.
+_INNER_CELLS = "weighting", "parities", "vertex_penalties", "value_annealing"
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,9 @@ from scipy.sparse.csgraph import connected_components
 
 from hysysopt.forms.choices import Choices
 from hysysopt.forms.programs.layout import Layout
-from hysysopt.forms.programs.program import IntegerProgram, Integers
-from hysysopt.forms.rows import Rows
+from hysysopt.forms.programs.program import Integers
 from hysysopt.presolve.conflicts import Conflicts
-from hysysopt.presolve.reformulations import ProgramProblem, Reformulation
-from hysysopt.problems.amounts import whole_costs
+from hysysopt.presolve.reformulations import Reformulation
 from hysysopt.problems.choices import ChoicesProblem
 from hysysopt.problems.maxcut import MaxCut
 
@@ -71,22 +69,6 @@ def from_cover(conflicts: Conflicts, cliques: list[NDArray[np.intp]]) -> Reformu
     problem = ChoicesProblem(Choices.of(sizes, 0 * owners, edges.tocsr().astype(np.int64)))
     gain = conflicts.gains[0].item()
     return Reformulation(problem, *_between(problem, nodes), -gain * len(cliques), 1 / gain)
-
-
-def as_program(original: ChoicesProblem) -> Reformulation:
-    """Return a Potts model as a program with a one-hot group for each variable."""
-    n, n_options, pairs = original.choices.n_variables, original.choices.n_options, original.pairs
-    (weights, unit, _), k = whole_costs(pairs.data, n_options / n), n_options // n
-    graph, ones = sp.csr_array((weights, pairs.coords), (n, n)), np.ones(n, np.int64)
-    members = sp.csr_array((ones.repeat(k), np.arange(n_options), k * np.arange(n + 1)))
-    terms = sp.csr_array(sp.kron(graph, sp.eye_array(k, dtype=np.int64), "csr"), dtype=np.int64)
-    terms.eliminate_zeros()
-    groups = Rows(members, ones, ones, np.arange(n))
-    program = IntegerProgram.over_bits(np.zeros(n_options, np.int64), groups, terms)
-    # Here the original has the encoded bits, so the two directions are the other way round.
-    postsolve, restrict = _between(original, np.arange(n_options))
-    scale = original.sign / unit
-    return Reformulation(ProgramProblem(program), restrict, postsolve, original.offset, scale)
 
 
 def as_cut(original: ChoicesProblem) -> Reformulation:

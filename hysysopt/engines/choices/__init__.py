@@ -1,1 +1,1 @@
-"""The engine of the Choices form."""
+"""The engines of the Choices form."""

@@ -1,4 +1,4 @@
-"""Tabu search over values, against recomputation and enumeration."""
+"""Tabu search and annealing over values, against recomputation and enumeration."""
 
 import itertools
 
@@ -9,9 +9,11 @@ import pytest
 from hysysopt import QUBO, Coloring, MaxKCut, OneHot
 from hysysopt.device.clock import Clock
 from hysysopt.device.opening import open_device
+from hysysopt.engines.choices.annealing import ValueAnnealingEngine
 from hysysopt.engines.choices.tabu import ValueTabuEngine
 from hysysopt.engines.engine import Scoring
 from hysysopt.engines.schedule import Anneal
+from hysysopt.engines.temperatures import Temperatures
 from hysysopt.forms.moves import pack, unpack
 from hysysopt.forms.replicas import Replicas
 from hysysopt.presolve.choices import from_groups, is_of_choices
@@ -108,4 +110,42 @@ def test_a_warp_makes_the_same_moves_as_one_thread(shape):
     for place in "cpu", "cuda":
         with open_device(place, 2, Clock()) as device:
             found.append(results(searched(problem, device, 100), problem).tolist())
+    assert found[0] == found[1]
+
+
+def annealed(problem, device, n_steps, temperatures=None, quench=2):
+    engine = ValueAnnealingEngine(problem.choices, temperatures, 8, 2, device)
+    engine.restart(2, np.uint32(0))
+    anneal = Anneal(2, 8, n_steps, quench)
+    for key in range(2):
+        engine.advance(anneal.advance(anneal.left // (2 - key), np.uint32(key)), Scoring.EXACT)
+    return engine
+
+
+@pytest.mark.parametrize("shape", SHAPES[2:])
+def test_annealing_tracks_its_cost_and_reaches_small_optima(opened, shape):
+    for n in 7, 150:
+        problem = problem_of(shape, n)
+        engine = annealed(problem, opened, 500)
+        values = problem.evaluate(results(engine, problem))
+        assert problem.moves.value_of(engine.ranks()[:, 1]) == pytest.approx(values, abs=1e-9)
+        if n == 7:
+            every = problem.encoding.bits(np.array([*itertools.product(range(3), repeat=n)]))
+            optimum = (problem.sign * problem.evaluate(every)).min()
+            assert (problem.sign * values).min() == pytest.approx(optimum)
+
+
+def test_at_one_temperature_a_lone_edge_is_in_conflict_as_often_as_boltzmann_says(opened):
+    problem = MaxKCut.from_edges(np.arange(8000).reshape(-1, 2), 3)._searched
+    engine = annealed(problem, opened, 50, Temperatures(1.0, 1.0), quench=0)
+    n_conflicts = opened.download(engine._tabu.walks.progress)["cost"][:, 0]
+    assert n_conflicts.mean() / 4000 == pytest.approx(1 / (1 + 2 * np.e), abs=0.015)
+
+
+@pytest.mark.gpu
+def test_a_warp_anneals_as_one_thread_does():
+    problem, found = problem_of("integers", 150), []
+    for place in "cpu", "cuda":
+        with open_device(place, 2, Clock()) as device:
+            found.append(results(annealed(problem, device, 100), problem).tolist())
     assert found[0] == found[1]
