@@ -161,6 +161,7 @@ OPTIONS = {
     "solve": f"instance {READING} --method {SEARCHING} --output --json --plot --checkpoint "
     "--islands --scheduler",
     "devices": "",
+    "compile": "groups --device",
     "minizinc-config": "folder",
     "fzn-hysysopt": "--version file -a --all-solutions -n --num-solutions -i --intermediate "
     "-f --free-search -s --statistics -v --verbose -p --parallel -r --random-seed -t --time-limit "

@@ -4,6 +4,7 @@ import click
 
 from hysysopt import __version__
 from hysysopt.cli.catalogue import catalogue
+from hysysopt.cli.compiling import compile_kernels
 from hysysopt.cli.convert import convert
 from hysysopt.cli.devices import devices
 from hysysopt.cli.generate import generate
@@ -28,5 +29,7 @@ def main() -> None:
     prepare_process()
 
 
-for _command in solve, generate, convert, info, catalogue, verify, study, devices, minizinc_config:
+for _command in solve, generate, convert, info, catalogue, verify, study:
+    main.add_command(_command)
+for _command in devices, compile_kernels, minizinc_config:
     main.add_command(_command)

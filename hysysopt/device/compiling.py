@@ -2,14 +2,16 @@
 
 numba's disk cache notices a change only in the file of the function itself, and keeps all the
 signatures of a function in one index that concurrent processes can scramble. So each signature
-gets a function of its own here, named by a hash of the whole package's source and of the processor
-that it is compiled for: machines that share a home folder must never load each other's code.
+gets a function of its own here, named by a hash of all the source that it reaches and of the
+processor that it is compiled for: machines that share a home folder must never load each other's
+code.
 """
 
-import hashlib
+import sys
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache
+from multiprocessing import parent_process
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -21,6 +23,7 @@ from numba.core.registry import cpu_target
 from numba.extending import is_jitted, register_jitable
 
 from hysysopt.device.clock import compiling
+from hysysopt.device.fingerprint import fingerprint
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -76,12 +79,28 @@ class Kernel:
 def cache_on_disk(dispatcher: Any) -> None:
     """Let later processes reuse what a numba dispatcher compiles, if any folder is writable.
 
-    A function that calls a user's function is not cached, because the hash of the package's source
-    would not reveal a change in the user's code.
+    A function that calls a user's function is not cached, because its hash would not reveal a
+    change in the user's code. On a terminal, the first miss of the cache is announced.
     """
     if not _calls_users_code(dispatcher.py_func):
         with suppress(RuntimeError):
             dispatcher.enable_caching()
+    folder, name = dispatcher.stats.cache_path, dispatcher.py_func.__qualname__
+    if _is_watched() and not (folder and any(Path(folder).glob(f"*{name}*"))):
+        _announce()
+
+
+def _is_watched() -> bool:
+    """Return whether someone may be waiting at a terminal. Workers leave the telling to it."""
+    return bool(sys.stderr and sys.stderr.isatty()) and parent_process() is None
+
+
+@cache
+def _announce() -> None:
+    from tqdm import tqdm
+
+    # tqdm prints above a progress line, if there is one.
+    tqdm.write("Compiling kernels. Later runs reuse the built-in ones.", file=sys.stderr)
 
 
 def _calls_users_code(value: Any) -> bool:
@@ -103,20 +122,5 @@ def _kind_of(value: Any) -> Any:
 def _renamed(function: Any, variant: Hashable) -> FunctionType:
     """Return a copy of a function under a name that gives this variant its own cache files."""
     copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    identity = repr((_source_digest(), _origin(function), variant))
-    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
+    copy.__qualname__ = f"{function.__name__}_{fingerprint((function, variant))[:20]}"
     return copy
-
-
-def _origin(value: Any) -> Hashable:
-    """Name a function and all that it closes over, in the same way in every process."""
-    if not isinstance(value, FunctionType):
-        return repr(value)
-    closed_over = [_origin(cell.cell_contents) for cell in value.__closure__ or ()]
-    return value.__module__, value.__qualname__, *closed_over
-
-
-@cache
-def _source_digest() -> str:
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -2,9 +2,15 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
 import hysysopt
+from hysysopt.datasets import make_qap, write
+from hysysopt.device import rng
+from hysysopt.device.fingerprint import fingerprint
+from hysysopt.engines.choices import moves
+from hysysopt.forms import choices
 
 COUNT_COMPILED = """
 import sys, networkx
@@ -79,3 +85,57 @@ def test_machines_with_different_processors_share_no_file_of_the_cache(tmp_path)
 
     first = files_after()
     assert len(files_after(NUMBA_CPU_NAME="generic")) == 2 * len(first) > 0
+
+
+def test_an_edit_invalidates_only_the_kernels_that_reach_it(tmp_path):
+    package = tmp_path / "hysysopt"
+    shutil.copytree(Path(hysysopt.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def n_kernels_after_editing(file):
+        (package / file).write_bytes((package / file).read_bytes() + b"# An edit.\n")
+        assert answers(["mmdp"], env=environment, cwd=tmp_path) == [ANSWERS["mmdp"]]
+        return len([*(tmp_path / "cache").rglob("*.nbi")])
+
+    first = n_kernels_after_editing("__init__.py")
+    assert n_kernels_after_editing("problems/knapsack.py") == first
+    assert first < n_kernels_after_editing("problems/mmdp.py") < 2 * first
+
+
+def test_a_fingerprint_covers_constants_helpers_and_fields_from_other_files(monkeypatch):
+    def of_kernel():
+        return fingerprint(moves.change_values)
+
+    prints = [of_kernel()]
+    assert of_kernel() == prints[0]
+    monkeypatch.setattr(moves, "_RANDOM_TENURE", 11)
+    prints.append(of_kernel())
+    monkeypatch.setattr(choices, "signed", rng.below)
+    prints.append(of_kernel())
+    prints += [fingerprint(namedtuple("Pair", fields)) for fields in ("a b", "b a")]
+    assert len({*prints}) == len(prints)
+
+
+ON_A_TERMINAL = "import sys; sys.stderr.isatty = lambda: True" + SAMPLE
+
+
+def test_a_terminal_is_told_of_compiling_once_and_only_if_it_happens(tmp_path):
+    def told(script, cache):
+        command = [sys.executable, "-c", script, "sum"]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
+        return subprocess.run(command, env=environment, capture_output=True, check=True).stderr
+
+    assert told(ON_A_TERMINAL, "a").count(b"Compiling kernels") == 1
+    assert told(ON_A_TERMINAL, "a") == told(SAMPLE, "b") == b""
+
+
+def test_after_the_compile_command_another_instance_compiles_nothing(tmp_path):
+    def run(*arguments):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        subprocess.run([sys.executable, "-m", "hysysopt", *arguments], env=environment, check=True)
+        return {*tmp_path.rglob("*.nbi")}
+
+    write(make_qap(33, random_state=5), tmp_path / "a.qap")
+    assert (
+        run("compile", "qap") == run("solve", str(tmp_path / "a.qap"), "--device", "cpu") != set()
+    )
