@@ -1,5 +1,6 @@
 """A sampler for dimod, and so for the rest of D-Wave's Ocean."""
 
+import math
 import warnings
 from collections.abc import Hashable, Sequence
 from time import perf_counter_ns
@@ -10,15 +11,19 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from hysysopt.core import checks
+from hysysopt.core.describing import described
 from hysysopt.core.estimator import Optimizer
 from hysysopt.core.limits import reaches
 from hysysopt.core.problem import Problem
 from hysysopt.core.result import Result
+from hysysopt.core.search import UNLIMITED
 from hysysopt.device.rng import generator_for
 from hysysopt.hysys.optimizer import HySySOptimizer
+from hysysopt.hysys.reads import annealed_reads
 from hysysopt.problems.ising import Ising
 from hysysopt.problems.models import libraries
 from hysysopt.problems.models.model import Model
+from hysysopt.problems.quadratic import QuadraticProblem
 from hysysopt.problems.qubo import QUBO
 from hysysopt.problems.terms import Terms, as_weights
 
@@ -36,6 +41,9 @@ _OPTIONS = "num_reads", "seed", "initial_states", "initial_states_generator", "t
 # Without limits, the reads after the first share _SEARCHES_SHARED times its evaluations, but each
 # gets at least _FEWEST_SWEEPS sweeps.
 _SEARCHES_SHARED, _FEWEST_SWEEPS = 4, 1000
+# From this many reads on, all but the first are annealed together. The first then ends after this
+# many sweeps at the latest, or gets this share of a time limit.
+_FEWEST_TOGETHER, _FIRST_SWEEPS, _FIRST_SHARE = 32, 500_000, 0.25
 # The reads of a model that is solved exactly are spread over at most this many of its optima.
 _MOST_TIES = 1000
 # dimod takes a constraint for satisfied within _ATOL plus _RTOL times its right-hand side.
@@ -51,6 +59,7 @@ class HySySSampler(dimod.Sampler, dimod.PolySampler, dimod.Initialized):
         A clone makes each read, within its limits. By default ``HySySOptimizer()``. If it has no
         limit, the first read runs until it stops improving, and the rest share four times its work.
         A model that it solves exactly is solved once, and the reads are spread over its optima.
+        With the default optimiser, 32 or more reads of a quadratic model are annealed together.
 
     Examples
     --------
@@ -192,20 +201,70 @@ class HySySSampler(dimod.Sampler, dimod.PolySampler, dimod.Initialized):
         ).initial_states
         places = list(map(starts.variables.index, bqm.variables))
         bits, prepared = (starts.record.sample[:, places] > 0).astype(np.int8), perf_counter_ns()
-        if time_limit is not None:
-            optimizer.set_params(time_limit=time_limit / len(bits))
-        if problem:
-            _search_each(optimizer.set_params(random_state=rng), problem, bits)
+        optimizer.set_params(random_state=rng)
+        if isinstance(problem, QuadraticProblem) and _suits_annealing(optimizer, len(bits)):
+            _anneal_together(optimizer, problem, bits, time_limit)
+        elif problem:
+            _search_each(optimizer, problem, bits, time_limit)
         timing = prepared - started, perf_counter_ns() - prepared, 0
         names = "preprocessing_ns", "sampling_ns", "postprocessing_ns"
         return bits, dict(zip(names, timing, strict=True))
 
 
-def _search_each(optimizer: Optimizer, problem: Problem, bits: NDArray[np.int8]) -> None:
+def _suits_annealing(optimizer: Optimizer, n_reads: int) -> bool:
+    """Return whether the reads are many, and the user has not said how each is to search."""
+    if type(optimizer) is not HySySOptimizer or n_reads < _FEWEST_TOGETHER:
+        return False
+    placing = dict.fromkeys(("device", "n_threads", "random_state"))
+    return described(optimizer.get_params() | placing) == described(
+        HySySOptimizer().get_params() | placing
+    )
+
+
+def _anneal_together(
+    optimizer: Optimizer, problem: QuadraticProblem, bits: NDArray[np.int8], seconds: float | None
+) -> None:
+    """Make the first read a whole search, and all the others anneals that run side by side."""
+    most, n = _FIRST_SWEEPS * problem.n_variables, problem.n_variables
+    leading = clone(optimizer).set_params(random_state=optimizer.random_state)
+    if seconds:
+        leading.set_params(time_limit=_FIRST_SHARE * seconds)
+    else:
+        leading.set_params(callback=lambda result: result.n_evaluations >= most)
+    first, others = _fitted(leading, problem, bits[0]), bits[1:]
+    if _is_exact(first):
+        bits[:] = _among_ties(optimizer, problem, first, len(bits))
+        return
+    bits[0], left, found = (
+        first.best.x,
+        seconds and max(seconds - first.seconds, 1e-9),
+        first.presolve,
+    )
+    if found and (found.n_one_hot or found.n_counts or found.n_equations or found.n_inequalities):
+        # Plain annealing is poor on penalties, so these reads keep the whole search.
+        _search_each(optimizer, problem, others, left)
+        return
+    n_sweeps = max(first.n_evaluations // (n * len(others)), _FEWEST_SWEEPS)
+    limits = (UNLIMITED, left) if left else (n_sweeps, math.inf)
+    rng = generator_for(optimizer.random_state, 0)
+    annealed = annealed_reads(problem, first, len(others), limits, optimizer.n_threads, rng)
+    is_better = problem.evaluate(annealed) < problem.evaluate(others)
+    others[is_better] = annealed[is_better]
+
+
+def _is_exact(result: Result) -> bool:
+    return "exact" in result.timings and result.stop_reason in ("optimal", "infeasible")
+
+
+def _search_each(
+    optimizer: Optimizer, problem: Problem, bits: NDArray[np.int8], seconds: float | None
+) -> None:
     """Replace each row by the best solution of a search that starts from it."""
+    if seconds is not None:
+        optimizer.set_params(time_limit=seconds / len(bits))
     for x in bits:
         result = _fitted(optimizer, problem, x)
-        if "exact" in result.timings and result.stop_reason in ("optimal", "infeasible"):
+        if _is_exact(result):
             bits[:] = _among_ties(optimizer, problem, result, len(bits))
             return
         x[:] = result.best.x

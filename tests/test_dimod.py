@@ -158,3 +158,34 @@ def test_models_without_variables_give_empty_samples():
     assert sampler.sample_hubo({(): 3}).first.energy == 3
     assert not sampler.sample_cqm(dimod.ConstrainedQuadraticModel()).variables
     assert not sampler.sample_dqm(dimod.DiscreteQuadraticModel()).variables
+
+
+def glass(n=200, seed=0):
+    rng = np.random.default_rng(seed)
+    ends = np.triu(rng.random((n, n)) < 5 / n, 1).nonzero()
+    couplings = *ends, rng.normal(size=len(ends[0]))
+    return dimod.BQM.from_numpy_vectors(rng.normal(size=n) / 9, couplings, 0, "SPIN")
+
+
+def test_many_reads_are_annealed_together_and_stay_independent(monkeypatch, device):
+    bqm, sampler, fits = glass(), HySySSampler(HySySOptimizer(device=device)), []
+    fit = HySySOptimizer.fit
+    monkeypatch.setattr(HySySOptimizer, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
+    samples = sampler.sample(bqm, num_reads=700, seed=0).record
+    assert len(fits) == 1
+    assert (samples.sample == sampler.sample(bqm, num_reads=700, seed=0).record.sample).all()
+    assert samples.energy.mean() < 0.98 * samples.energy[0] < 0
+    # Copies among the reads would make neighbours in the list more alike than any other two.
+    spins = samples.sample.astype(float)
+    near, far = (abs((spins * np.roll(spins, k, axis=0)).mean(axis=1)).mean() for k in (1, 333))
+    assert near == pytest.approx(far, abs=0.04)
+    assert len(np.unique(spins, axis=0)) > 50
+
+
+@pytest.mark.parametrize("time_limit", [None, 1e-3])
+def test_a_read_annealed_with_others_ends_no_worse_than_its_start(time_limit):
+    bqm = glass(600)
+    best = HySySSampler().sample(bqm, seed=0)
+    options = {"initial_states": best, "initial_states_generator": "tile", "time_limit": time_limit}
+    samples = HySySSampler().sample(bqm, num_reads=40, seed=0, **options)
+    assert (samples.record.energy <= best.first.energy + 1e-9).all()
