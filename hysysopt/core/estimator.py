@@ -1,6 +1,7 @@
 """The scikit-learn interface that every optimiser shares."""
 
 import math
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -99,6 +100,12 @@ class Optimizer(Method, BaseEstimator):
         ranks = [rank(result.best, problem.sense) for problem, result in self._solved(X)]
         scores = [-math.inf if violation else -cost for violation, cost in ranks]
         return float(np.average(scores, weights=np.asarray(sample_weight).tolist()))
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn would inspect the signature in each fit, which a small fit would notice."""
+        return super()._get_param_names()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickle, and fill in the parameters that were added after the pickle was written."""

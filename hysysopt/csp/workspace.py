@@ -61,9 +61,7 @@ class Workspace:
             device.upload(_choices(problem, phases)),
             device.empty((count, len(program.root)), np.int32),
             device.empty((count, depth, n_saved), np.int32),
-            # There is one spare column, because a model may have no variables, and a GPU array
-            # cannot have an empty slice.
-            device.empty((count, self.n_slots, n + 1), np.int32),
+            device.empty((count, self.n_slots, n), np.int32),
         )
 
     def run(
@@ -82,12 +80,12 @@ class Workspace:
 
     def first_of(self, turn: int) -> NDArray[np.int64]:
         """Return the solution in a turn's first slot, with shape (1, n_variables)."""
-        return self._device.download(self._arrays.found[turn, :1])[:, :-1].astype(np.int64)
+        return self._device.download(self._arrays.found[turn][:1]).astype(np.int64)
 
     def all_of(self, counts: NDArray[np.int64]) -> NDArray[np.int64]:
         """Return the first ``counts[turn]`` solutions of each turn, one solution in each row."""
         found = self._device.download(self._arrays.found[: len(counts)])
-        return found[np.arange(self.n_slots) < counts[:, None]][:, :-1].astype(np.int64)
+        return found[np.arange(self.n_slots) < counts[:, None]].astype(np.int64)
 
 
 def _choices(problem: FlatZincProblem, phases: list[Phase]) -> NDArray[np.int32]:

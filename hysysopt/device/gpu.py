@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba import cuda
 from numba.cuda import types
 from numba.cuda.cudadrv import nvrtc
-from numba.cuda.cudadrv.driver import host_to_device
 from numba.cuda.extending import intrinsic, overload
 from numpy.typing import DTypeLike, NDArray
 
@@ -92,15 +91,14 @@ class Gpu(Device):
         self._context = ExitStack()
         self._context.enter_context(cuda.gpus[index])
         self._queue = Queue.take(index)
-        self._stream = self._queue.stream
-        self.n_multiprocessors: int = cuda.get_current_device().MULTIPROCESSOR_COUNT
+        self.n_multiprocessors = self._queue.n_multiprocessors
+        self.capability = self._queue.capability
 
     def close(self) -> None:
         super().close()
         if self._halt is not None:
-            # On the fit's own stream, the copy would wait for the very kernel that it should stop.
-            host_to_device(self._halt, self.halt, self.halt.nbytes, self._queue.side_stream)
-            self._queue.side_stream.synchronize()
+            # In its turn, the copy would wait for the very kernel that it should stop.
+            self._queue.write(self._halt, self.halt, at_once=True)
 
     @property
     def width(self) -> int:
@@ -111,8 +109,7 @@ class Gpu(Device):
 
     def private_rows(self, shape: tuple[int, int], dtype: DTypeLike) -> NDArray[Any]:
         # In column-major order the threads of a warp touch neighbouring addresses.
-        order = "F" if min(shape) > 1 else "C"
-        return cuda.device_array(shape, dtype, order=order, stream=self._stream)
+        return self._queue.empty(shape, np.dtype(dtype), "F" if min(shape) > 1 else "C")
 
     def upload(self, value: Any) -> Any:
         if isinstance(value, tuple):
@@ -129,17 +126,13 @@ class Gpu(Device):
         self._shared.append((array, self._copy_of(array)))
 
     def _copy_of(self, value: NDArray[Any]) -> NDArray[Any]:
-        # cuda.to_device would take five times as long, because of its checks.
         array = self.empty(value.shape, value.dtype)
-        if value.size:
-            host_to_device(array, np.ascontiguousarray(value), value.nbytes, self._stream)
+        self._queue.write(array, value)
         return array
 
     def download(self, array: Any) -> NDArray[Any]:
         self._wait_for_slow_work()
-        copy = array.copy_to_host(stream=self._stream)
-        self._stream.synchronize()
-        return copy
+        return self._queue.read(array)
 
     def for_each(self, body: Callable[..., None], count: int, *arguments: Any) -> None:
         if count:
@@ -164,12 +157,11 @@ class Gpu(Device):
     ) -> None:
         """Start a kernel, after the work started so far."""
         # This bypasses numba's dispatcher, which would work out the arguments' types again.
-        compiled, stream = kernel.specialise(arguments), self._queue.launch_stream
-        compiled.launch(arguments, (blocks, 1, 1), (threads, 1, 1), stream, shared_bytes)
+        self._queue.launch(kernel.specialise(arguments), blocks, threads, arguments, shared_bytes)
 
     def wait(self) -> None:
         self._wait_for_slow_work()
-        self._stream.synchronize()
+        self._queue.wait()
 
     def _wait_for_slow_work(self) -> None:
         """Poll the stream from Python, because Ctrl-C cannot interrupt a wait in the driver.
@@ -183,7 +175,7 @@ class Gpu(Device):
                     time.sleep(_POLL_SECONDS)
 
     def _free_memory(self) -> int:
-        return int(cuda.current_context().get_memory_info().free)
+        return int(self._queue.context.get_memory_info().free)
 
     def __str__(self) -> str:
         card, (free, total) = cuda.get_current_device(), cuda.current_context().get_memory_info()

@@ -20,7 +20,12 @@ def better(violation: Any, cost: Any, other_violation: Any, other_cost: Any) -> 
 def best_first(ranks: Ranks, count: int | None = None) -> NDArray[np.intp]:
     """Return the rows of the ``count`` best ranks, in order. Ties go to the earlier row."""
     violations, costs = ranks.T
-    rows = np.arange(len(ranks))
-    if count is not None and count < len(ranks) and not violations.any():
-        rows = rows[costs <= np.partition(costs, count - 1)[count - 1]]
-    return rows[np.lexsort((costs[rows], violations[rows]))[:count]]
+    if count is None or count >= len(ranks):
+        return np.lexsort((costs, violations))
+    if violations.any():
+        rows = np.flatnonzero(violations <= np.partition(violations, count - 1)[count - 1])
+        return rows[best_first(ranks[rows], None if violations[rows].any() else count)[:count]]
+    last = np.partition(costs, count - 1)[count - 1]
+    rows = np.flatnonzero(costs < last)
+    rows = rows[costs[rows].argsort(kind="stable")]
+    return np.concatenate([rows, np.flatnonzero(costs == last)[: count - len(rows)]])

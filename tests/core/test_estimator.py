@@ -128,13 +128,13 @@ def test_a_fitted_optimiser_pickles(name, device):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["HySySOptimizer", "SNSOptimizer", "RandomSearchOptimizer"])
 def test_a_fitted_optimiser_holds_no_device_memory(name):
-    from numba import cuda
+    from hysysopt.device.cuda_array import DeviceArray
 
     def n_arrays():
         gc.collect()
-        return sum(issubclass(type(each), array_type) for each in gc.get_objects())
+        return sum(type(each) is DeviceArray for each in gc.get_objects())
 
-    array_type, during = type(cuda.device_array(1)), []
+    during = []
     optimizer = getattr(hysysopt, name)(device="cuda", max_evaluations=1e6)
     before = n_arrays()
     optimizer.set_params(callback=lambda result: during.append(n_arrays()) or True).fit(G14)

@@ -1,3 +1,4 @@
+import gc
 from types import SimpleNamespace
 
 import networkx as nx
@@ -179,7 +180,17 @@ def test_gpu_memory_is_used_again_only_when_no_slice_holds_it():
         tail = gpu.upload(np.arange(1000))[500:]
         other = gpu.upload(np.zeros(1000, int))
         np.testing.assert_array_equal(gpu.download(tail), np.arange(500, 1000))
-        address = other.device_ctypes_pointer.value
+        address = other.address
         del other
     with opening.open_device("cuda", 1, Clock()) as gpu:
-        assert gpu.empty((999,), int).device_ctypes_pointer.value == address
+        assert gpu.empty((999,), int).address == address
+
+
+@pytest.mark.gpu
+def test_gpu_memory_that_a_cycle_held_can_be_used_again():
+    with opening.open_device("cuda", 1, Clock()) as gpu:
+        cycle = [gpu.upload(np.zeros(77_777))]
+        cycle.append(cycle)
+        del cycle
+        gc.collect()
+        np.testing.assert_array_equal(gpu.download(gpu.upload(np.ones(77_777))), 1)
