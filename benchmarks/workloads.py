@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import networkx as nx
+import numba
 import numpy as np
 import scipy.sparse as sp
 
@@ -27,6 +28,26 @@ def dense_integers(n: int, seed: int = 0) -> QUBO:
 def dense_reals(n: int, seed: int = 0) -> QUBO:
     """Return a QUBO whose symmetric matrix is Gaussian."""
     return QUBO(_symmetric(np.random.default_rng(seed).normal(size=(n, n))))
+
+
+def palubeckis(n: int, seed: int, density: int = 50) -> QUBO:
+    """Return one of G. Palubeckis's QUBOs, by his rule; ``density`` is in percent."""
+    upper = _palubeckis_upper(n, seed, density)
+    return QUBO(upper + np.triu(upper, 1).T, sense="max")
+
+
+@numba.njit
+def _palubeckis_upper(n: int, state: int, density: int) -> np.ndarray:
+    upper = np.zeros((n, n), np.int8)
+    for i in range(n):
+        for j in range(i, n):
+            state = 16807 * state % (2**31 - 1)
+            if j > i:
+                if 100 * state / 2**31 > density:
+                    continue
+                state = 16807 * state % (2**31 - 1)
+            upper[i, j] = int(201 * state / 2**31) - 100
+    return upper
 
 
 def power_law(n: int, seed: int = 0) -> MaxCut:

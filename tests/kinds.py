@@ -315,3 +315,10 @@ def random_case(kind, weights, n, seed, density=0.5):
 
 def random_problem(kind, weights, n, seed, density=0.5):
     return random_case(kind, weights, n, seed, density).problem
+
+
+def dense_glass(n, weights="signs", seed=0):
+    """A complete graph with independent weights of mean 0, and unless those are signs, fields."""
+    rng = np.random.default_rng(seed)
+    pairs = np.triu(WEIGHTS[weights](rng, n * n).reshape(n, n), 1)
+    return Ising(None if weights == "signs" else 20 * WEIGHTS[weights](rng, n), pairs)

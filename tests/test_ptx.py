@@ -60,7 +60,7 @@ def linked_ptx(function, signature):
 class CompilingGpu(Gpu):
     """Holds zeros in the host's memory, and runs nothing."""
 
-    name, n_multiprocessors = "cuda:0", 4
+    name, n_multiprocessors, capability = "cuda:0", 8, HOPPER
     __init__, __exit__ = Device.__init__, Device.__exit__
     upload, share, download, wait = Device.upload, Device.share, Device.download, Device.wait
     _free_memory = Device._free_memory
@@ -107,6 +107,7 @@ def compiled(imagined_gpu):
         for problem in small + large:
             budget = 4096 * problem.n_variables * (100 if problem.n_variables == 130 else 1)
             HySySOptimizer(presolve=False, max_evaluations=budget, device="cuda").fit(problem)
+        HySySOptimizer(device="cuda", callback=bool).fit(kinds.dense_glass(1024))
         wide = Ising(np.full(12, 2**40), {})
         tabu = HySySOptimizer(cell="tabu", presolve=False, max_evaluations=10**4, device="cuda")
         tabu.fit([small[-1], wide])
@@ -148,9 +149,9 @@ def test_no_kernel_is_left_out(compiled):
         closed_over = [cell.cell_contents for cell in function.__closure__ or ()]
         return {function.__name__, *(getattr(each, "__name__", None) for each in closed_over)}
 
-    # Exact methods and vertex penalties run on the host alone.
+    on_host_alone = {"exact", "presolve", "vertex_penalties", "local_fields"}
     paths = Path(hysysopt.__file__).parent.rglob("*.py")
-    paths = [p for p in paths if p.parent.name != "exact" and p.stem != "vertex_penalties"]
+    paths = [path for path in paths if not {path.parent.name, path.stem} & on_host_alone]
     source = "".join(path.read_text("utf-8") for path in paths)
     declared = re.findall(
         r"(?:\.for_each(?:_block)?\(\s*(?:self\._)?|CudaKernel\(|@CudaKernel\ndef )(\w+)", source
@@ -193,9 +194,11 @@ def test_a_users_function_is_inlined(compiled):
 
 
 def test_the_annealing_kernels_use_no_doubles(compiled):
-    annealers = [ptx for (function, _), ptx in compiled.items() if function.__name__ == "anneal"]
+    names = "anneal", "evolve"
+    annealers = [ptx for (function, _), ptx in compiled.items() if function.__name__ in names]
     # Multispin: in shared and global memory, and with wide entries. Float sums: two. Local fields.
-    assert len(annealers) == 6
+    # The glass has local fields of another width, and simulated bifurcation.
+    assert len(annealers) == 8
     assert not any(".f64" in ptx for ptx in annealers)
 
 

@@ -46,10 +46,15 @@ class Clock:
 _attached: ContextVar[Clock | None] = ContextVar("clock", default=None)
 
 
+def attached_clock() -> Clock:
+    """Return the clock of the fit that the calling thread works for, or else a new one."""
+    return _attached.get() or Clock()
+
+
 @contextmanager
 def compiling() -> Iterator[None]:
     """Pause the calling thread's clock during work that a process does only once."""
-    clock = _attached.get() or Clock()
+    clock = attached_clock()
     clock._count_compiling(+1)
     try:
         yield

@@ -7,9 +7,10 @@ processor that it is compiled for: machines that share a home folder must never 
 code.
 """
 
+import gc
 import sys
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing import parent_process
 from pathlib import Path
@@ -23,13 +24,18 @@ from numba.core.registry import cpu_target
 from numba.extending import is_jitted, register_jitable
 
 from hysysopt.device.clock import compiling
-from hysysopt.device.fingerprint import fingerprint
+from hysysopt.device.fingerprint import fingerprint, is_ours
+from hysysopt.device.pipelines import HelperCompiler, KernelCompiler
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make a function callable from the kernels of both devices, at no cost for the call."""
     # numba's C-callable wrapper is not needed, and would be one more copy to optimise.
-    return register_jitable(forceinline=True, no_cfunc_wrapper=True)(function)
+    options: dict[str, Any] = {"forceinline": True, "no_cfunc_wrapper": True}
+    # A user's function may need Python objects, and so must be compiled in the usual way.
+    if is_ours(function.__module__):
+        options["pipeline_class"] = HelperCompiler
+    return register_jitable(**options)(function)
 
 
 @inline
@@ -57,7 +63,7 @@ class Kernel:
         """Return the function compiled for the types of these arguments."""
         kinds = _kind_of(arguments)
         if kinds not in self._compiled:
-            with compiling(), global_compiler_lock:
+            with compiling(), global_compiler_lock, _without_collections():
                 if kinds not in self._compiled:
                     named = _renamed(self.function, (kinds, self._target()))
                     self._compiled[kinds] = self._compile(named, arguments)
@@ -69,11 +75,28 @@ class Kernel:
 
     def _compile(self, function: FunctionType, arguments: tuple[Any, ...]) -> Any:
         compiled = numba.njit(
-            function, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
+            function,
+            nogil=True,
+            error_model="numpy",
+            _nrt=False,
+            no_cfunc_wrapper=True,
+            pipeline_class=KernelCompiler,
         )
         cache_on_disk(compiled)
         compiled.compile(tuple(map(numba.typeof, arguments)))
         return compiled
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Pause the garbage collector, which would visit the compiler's objects again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def cache_on_disk(dispatcher: Any) -> None:

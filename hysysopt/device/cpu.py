@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from hysysopt.device.clock import Clock
+from hysysopt.device.clock import Clock, attached_clock
 from hysysopt.device.compiling import Kernel, inline
 from hysysopt.device.host import free_memory
 
@@ -23,6 +23,8 @@ _CACHE_LINE = 64
 # Work is split into more parts than there are threads, so that a thread that is still busy with
 # something else can leave its share to the others.
 _PARTS_PER_THREAD = 4
+# Starting a thread takes about as long as reading a fifth of this many entries of a graph.
+_ENTRIES_PER_THREAD = 1 << 19
 
 
 class Device:
@@ -167,6 +169,12 @@ class CallingThread(Device):
         # Advancing a job is what does its work.
         for _ in chain.from_iterable(jobs):
             pass
+
+
+def threads_for(n_entries: int, most: int) -> Device:
+    """Return a device to open for a pass over this many entries, with at most ``most`` threads."""
+    n_threads = min(n_entries // _ENTRIES_PER_THREAD, most)
+    return Device(n_threads, attached_clock()) if n_threads > 1 else CallingThread()
 
 
 @inline

@@ -50,13 +50,13 @@ def _parts_of(value: Any, seen: dict[int, int]) -> Iterator[Any]:
 def _reached_by(function: FunctionType) -> Iterator[Any]:
     """Yield what a function closes over. For one of ours, also its file and the names it uses."""
     yield from (cell.cell_contents for cell in function.__closure__ or ())
-    if not _is_ours(function.__module__):
+    if not is_ours(function.__module__):
         return
     yield _digest_of(Path(function.__code__.co_filename)), function.__defaults__
     names = sorted({*_names_in(function.__code__)})
     for value in (function.__globals__[name] for name in names if name in function.__globals__):
         yield value
-        if isinstance(value, ModuleType) and _is_ours(value.__name__):
+        if isinstance(value, ModuleType) and is_ours(value.__name__):
             yield from (vars(value)[name] for name in names if name in vars(value))
 
 
@@ -67,7 +67,8 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(inner)
 
 
-def _is_ours(module: str | None) -> bool:
+def is_ours(module: str | None) -> bool:
+    """Return whether the module of this name belongs to this package."""
     return (module or "").partition(".")[0] == _PACKAGE
 
 

@@ -106,6 +106,16 @@ def plus(_: Any, vector: Any, other: Any) -> Lowering:
 
 
 @intrinsic
+def times(_: Any, vector: Any, other: Any) -> Lowering:
+    """Return ``vector * other``, for floats."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        return builder.fmul(*values)
+
+    return vector(vector, vector), emit
+
+
+@intrinsic
 def add_where(_: Any, vector: Any, mask: Any, addend: Any) -> Lowering:
     """Return a vector of floats with ``addend`` added in each lane whose bit of ``mask`` is 1."""
 

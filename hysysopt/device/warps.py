@@ -24,14 +24,16 @@ def _four_at(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, bits: int) 
     vector = ir.VectorType(data.type.pointee, 4)
     offset = builder.zext(index, ir.IntType(64))
     address = builder.gep(builder.bitcast(data, vector.as_pointer()), [offset])
-    return _lanes_of(builder, builder.load(address, align=bits // 2))
+    return lanes_of(builder, builder.load(address, align=bits // 2))
 
 
-def _lanes_of(builder: ir.IRBuilder, vector: ir.Value) -> list[ir.Value]:
+def lanes_of(builder: ir.IRBuilder, vector: ir.Value) -> list[ir.Value]:
+    """Emit the entries of a vector."""
     return [builder.extract_element(vector, _INT32(k)) for k in range(vector.type.count)]
 
 
-def _vector_of(builder: ir.IRBuilder, lanes: list[ir.Value]) -> ir.Value:
+def vector_of(builder: ir.IRBuilder, lanes: list[ir.Value]) -> ir.Value:
+    """Emit a vector of these entries."""
     vector = ir.VectorType(lanes[0].type, len(lanes))(ir.Undefined)
     for k, lane in enumerate(lanes):
         vector = builder.insert_element(vector, lane, _INT32(k))
@@ -86,8 +88,8 @@ def plus_partners(_: Any, sums: Any, distance: Any) -> Lowering:
     """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        own = _lanes_of(builder, values[0])
-        return _vector_of(builder, [builder.fadd(x, _shuffled(builder, x, values[1])) for x in own])
+        own = lanes_of(builder, values[0])
+        return vector_of(builder, [builder.fadd(x, _shuffled(builder, x, values[1])) for x in own])
 
     return sums(sums, types.uint32), emit
 
@@ -115,8 +117,8 @@ def plus_row(_: Any, sums: Any, array: Any, index: Any, factor: Any) -> Lowering
         # With the factor in byte k and zeros elsewhere, a dot product picks out integer k of a
         # word.
         shifted_factors = [builder.shl(factor, _INT32(8 * k)) for k in range(32 // bits)]
-        terms = zip(product(words, shifted_factors), _lanes_of(builder, values[0]), strict=True)
-        return _vector_of(builder, [builder.call(dot, [*pair, old]) for pair, old in terms])
+        terms = zip(product(words, shifted_factors), lanes_of(builder, values[0]), strict=True)
+        return vector_of(builder, [builder.call(dot, [*pair, old]) for pair, old in terms])
 
     return Vector(types.int32, 16)(sums, array, types.uint32, types.int32), emit
 
@@ -126,7 +128,7 @@ def element(_: Any, vector: Any, index: Any) -> Lowering:
     """Return ``vector[index]`` by conditional moves; an indexed read would go through memory."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        chosen, *others = _lanes_of(builder, values[0])
+        chosen, *others = lanes_of(builder, values[0])
         for k, other in enumerate(others, 1):
             chosen = builder.select(
                 builder.icmp_unsigned("==", values[1], _INT32(k)), other, chosen
@@ -143,15 +145,28 @@ def grid_barrier(_: Any, counters: Any, index: Any, goal: Any) -> Lowering:
     One thread of each participating block calls this, and all those blocks must be running at once.
     Whatever the callers wrote before the barrier is visible after it.
     """
-    instructions = """{
+    return _barrier(counters, "acquire")
+
+
+@intrinsic
+def relaxed_grid_barrier(_: Any, counters: Any, index: Any, goal: Any) -> Lowering:
+    """Like `grid_barrier`, but it does not empty the multiprocessor's cache.
+
+    So only loads that bypass that cache see what other blocks wrote before the barrier.
+    """
+    return _barrier(counters, "relaxed")
+
+
+def _barrier(counters: Any, ordering: str) -> Lowering:
+    instructions = f"""{{
         .reg .u32 seen;
         .reg .pred early;
         red.release.gpu.add.u32 [$0], 1;
     look:
-        ld.acquire.gpu.u32 seen, [$0];
+        ld.{ordering}.gpu.u32 seen, [$0];
         setp.lt.u32 early, seen, $1;
         @early bra look;
-    }"""
+    }}"""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
         data = context.make_array(counters)(context, builder, values[0]).data

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from hysysopt.device.compiling import Kernel
 from hysysopt.forms.couplings import Couplings
 from hysysopt.forms.moves import Moves
+from hysysopt.forms.per_graph import per_graph
 
 N_COLUMNS = 32
 
 # The factors for graphs, tuned on sparse and dense graphs, lattices, and QUBOs with penalties.
 _HOT, _COLD, _COLD_PER_DELTA = 0.35, 0.13, 0.2
-_LEAST_BIAS_FACTOR, _MOST_FOR_HUBS = 0.25, 1.5
+_LEAST_BIAS_FACTOR, MOST_FOR_HUBS = 0.25, 1.5
 # The factors for other problems, tuned on clauses, NK landscapes, knapsacks and subset sums.
 _HOT_PER_DELTA, _COLD_PER_WEAK_DELTA, _N_MARGINAL = 0.25, 0.15, 8
 _HOTTEST, _COLDEST = 1e299, math.ulp(0)
@@ -77,13 +78,18 @@ def from_deltas(deltas: NDArray[np.float64], moves: Moves) -> Temperatures:
 
 def temperatures_for(graph: Couplings, budget: int) -> Temperatures:
     """Return the temperatures that suit a Couplings graph."""
+    can_descend = budget >= _BUDGET_PER_DESCENT * DESCENT_SWEEPS * graph.n_variables
+    return _guessed(graph, DESCENT_SWEEPS * can_descend)
+
+
+@per_graph
+def _guessed(graph: Couplings, n_sweeps: int) -> Temperatures:
     n = graph.n_variables
     # A large graph is sampled, in evenly spaced runs of consecutive nodes.
     nodes = (
         np.arange(0, n, _RUN_LENGTH * (n // _SAMPLE + 1))[:, None] + np.arange(_RUN_LENGTH)
     ).ravel()
     nodes = nodes[nodes < n]
-    n_sweeps = DESCENT_SWEEPS if budget >= _BUDGET_PER_DESCENT * DESCENT_SWEEPS * n else 0
     sizes, biases, deltas = np.zeros(n), np.empty(n), np.zeros(n + 1)
     _descend(graph, nodes, n_sweeps, np.ones(n + 1, np.int8), sizes, biases, deltas)
     n_evaluations, coupled = n_sweeps * len(nodes), nodes[sizes[nodes] > 0]
@@ -99,7 +105,7 @@ def temperatures_for(graph: Couplings, budget: int) -> Temperatures:
     squares = (sizes / largest) ** 2
     # Nodes with large fields freeze first and fix their neighbours too, so the mean is of fourth
     # powers, which favours them.
-    typical = largest * min(np.mean(squares**2) ** 0.25, _MOST_FOR_HUBS * np.mean(squares) ** 0.5)
+    typical = largest * min(np.mean(squares**2) ** 0.25, MOST_FOR_HUBS * np.mean(squares) ** 0.5)
     cold = _COLD * _lowest_tenth(sizes)
     # Floating-point weights that should cancel leave rounding errors, which are not real deltas.
     deltas = deltas[deltas > 1e-9 * typical]

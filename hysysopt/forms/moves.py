@@ -109,6 +109,12 @@ class MoveFunctions(NamedTuple):
     """
     exchanges: bool = False
     """Whether annealing must swap a 1 with a 0, to keep `Moves.cardinality_groups` satisfied."""
+    window_trial: Callable[..., Any] | None = None
+    """A ``trial`` of consecutive bits, if that is much quicker than trying them one by one.
+
+    The call is ``window_trial(data, state, first, width, violation, cost)``. The window wraps
+    around at the last variable.
+    """
 
 
 class Csr(NamedTuple):

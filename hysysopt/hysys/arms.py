@@ -2,16 +2,21 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
 
 from hysysopt.core.search import Proof, Remaining, Search
 from hysysopt.device.cpu import Device
+from hysysopt.device.opening import within_memory
 from hysysopt.engines.couplings import vertex_penalties
+from hysysopt.engines.couplings.base import Sweeper
+from hysysopt.engines.couplings.bifurcation import as_glass, bifurcation_for, could_be_glass
 from hysysopt.engines.couplings.probing import probe, probe_evaluations
 from hysysopt.engines.temperatures import temperatures_for
 from hysysopt.exact import choice
+from hysysopt.hysys.assembly import bifurcation_search
 from hysysopt.hysys.builders import Builders
 from hysysopt.hysys.portfolio import Arm
 from hysysopt.hysys.reformulated import ReformulatedSearch
@@ -40,6 +45,9 @@ _LEAST_COVER_SHARE = 2.0
 _LEAST_DENSITY = 0.05
 # Penalties make a problem harder than it looks, so that search's patience is multiplied by this.
 _RECOVERED_PATIENCE = 4.0
+# On a dense spin glass, annealing starts after the patience of simulated bifurcation, which is this
+# many times shorter than its cycle of lengths. Each of the two keeps at least this share.
+_BIFURCATION_PATIENCE, _LEAST_GLASS_SHARE = 3.0, 1 / 2
 # Fields that are this share of the other weights are a sign of penalties. Without such a sign,
 # annealing at the guessed temperatures is usually the best choice.
 _BIAS = 1 / 4
@@ -55,7 +63,33 @@ class Arms(Builders):
 
     def search(self, analysis: Analysis) -> Search:
         """Return the only search that applies, or a portfolio of all."""
-        return search_of(self.problem, self._arms(analysis), self.limits, self.device, self.host)
+        arms = self._arms(analysis)
+        if sweeper := self._bifurcation(analysis):
+            arms = self._glass_arms(sweeper) + [replace(a, is_long_shot=True) for a in arms[1:]]
+        return search_of(self.problem, arms, self.limits, self.device, self.host)
+
+    def _bifurcation(self, analysis: Analysis) -> Sweeper | None:
+        """Return the kernel of simulated bifurcation, if the problem is a dense spin glass."""
+        graph, settings, device = self.problem.couplings, self.settings, self.device
+        is_own = settings.temperature_range or callable(settings.crossover)
+        has_structure = analysis.reduced or analysis.lowered or analysis.recovered
+        if settings.cell != "auto" or is_own or has_structure or not could_be_glass(graph, device):
+            return None
+        nodes = analysis.nodes or NodeWeights(graph, device.n_threads)
+        if not (glass := as_glass(graph, float(nodes.largest.max()), fields=nodes.fields)):
+            return None
+        return within_memory(lambda: bifurcation_for(graph, glass, device), device, "mesh")
+
+    def _glass_arms(self, sweeper: Sweeper) -> list[Arm]:
+        """Return simulated bifurcation and annealing, of which either may be far ahead.
+
+        Neither has a micro-GA, since one crossover of a dense graph takes as long as an anneal.
+        """
+        settings, device = replace(self.settings, cell="anneal", crossover=None), self.device
+        build = partial(bifurcation_search, self.problem.moves, sweeper, settings, device, self.rng)
+        arm = partial(Arm, least_share=_LEAST_GLASS_SHARE, n_loads=1)
+        annealing = arm(self.builder(None, settings, device), waits=True)
+        return [arm(build, patience_factor=_BIFURCATION_PATIENCE), annealing]
 
     def _arms(self, analysis: Analysis) -> list[Arm]:
         problem, settings, reduced = self.problem, self.settings, analysis.reduced

@@ -8,7 +8,8 @@ from hysysopt.device.cpu import Device
 from hysysopt.device.opening import within_memory
 from hysysopt.engines.choices.annealing import ValueAnnealingEngine
 from hysysopt.engines.choices.tabu import ValueTabuEngine
-from hysysopt.engines.couplings.engine import CouplingsEngine
+from hysysopt.engines.couplings.base import Sweeper
+from hysysopt.engines.couplings.engine import BifurcationEngine, CouplingsEngine
 from hysysopt.engines.couplings.tabu import TabuEngine
 from hysysopt.engines.couplings.vertex_penalties import VertexPenaltyEngine
 from hysysopt.engines.engine import Engine
@@ -18,16 +19,23 @@ from hysysopt.engines.integer.weighting import WeightingEngine
 from hysysopt.engines.moves.engine import MovesEngine
 from hysysopt.engines.temperatures import Temperatures, given_temperatures, temperatures_for
 from hysysopt.forms.form import Form
+from hysysopt.forms.moves import Moves
 from hysysopt.hysys.mesh.annealing import AnnealingMesh
 from hysysopt.hysys.mesh.base import IdleMesh, Mesh, n_replicas_for
 from hysysopt.hysys.mesh.flip import FlipMesh
-from hysysopt.hysys.mesh.policies import CouplingsPolicy, MovesPolicy, Policy, ProgramPolicy
+from hysysopt.hysys.mesh.policies import (
+    BifurcationPolicy,
+    CouplingsPolicy,
+    MovesPolicy,
+    Policy,
+    ProgramPolicy,
+)
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
 from hysysopt.hysys.micro_ga.classes import ClassCycle, n_threads_for
 from hysysopt.hysys.micro_ga.driver import Cycle, MicroGA
-from hysysopt.hysys.micro_ga.generational import GenerationalCycle, two_point, users_own
+from hysysopt.hysys.micro_ga.generational import GenerationalCycle, users_own
 from hysysopt.hysys.micro_ga.parts import PartsCrossover
 from hysysopt.hysys.micro_ga.recombining import RecombiningCycle
 from hysysopt.hysys.micro_ga.subproblems import MovesAnnealer, ProgramAnnealer
@@ -35,6 +43,7 @@ from hysysopt.hysys.population import Population
 from hysysopt.hysys.search import HySySSearch
 from hysysopt.hysys.settings import Settings
 from hysysopt.hysys.speed import learn_speed
+from hysysopt.presolve.graphs import NodeWeights
 from hysysopt.problems.bits import BitProblem
 from hysysopt.problems.choices import ChoicesProblem
 from hysysopt.problems.constraints.base import constraints_of
@@ -47,6 +56,9 @@ _GPU_MOVES_VARIABLES = 4096
 # Breeding one child of a large graph takes long, and would delay a fit that the first anneals could
 # already end. So the micro-GA first waits for as long as this many full evaluations take.
 _LOADS_BEFORE_BREEDING = 40
+# In a spin glass of higher degree, two solutions seldom differ in regions that crossover could
+# choose from. The wait then grows with the square of the degree.
+_DEGREE_FOR_BREEDING = 8
 
 
 def gpu_pays(problem: BitProblem, settings: Settings, limits: Limits) -> bool:
@@ -91,9 +103,34 @@ def assemble(
     waits = (
         (form.couplings or form.program) and settings.has_engine and settings.mesh_feeds_micro_ga
     )
-    delay = _LOADS_BEFORE_BREEDING * form.moves.load_seconds if waits else 0.0
+    delay = _loads_before_breeding(form) * form.moves.load_seconds if waits else 0.0
     micro_ga = MicroGA(population, cycle, device, delay=delay)
     return HySySSearch(form.moves, mesh, micro_ga, settings, device, n_spent)
+
+
+def _loads_before_breeding(form: Form) -> float:
+    graph = form.couplings
+    if not (graph and NodeWeights(graph).is_spin_glass):
+        return _LOADS_BEFORE_BREEDING
+    degree = len(graph.weights) / graph.n_variables
+    return _LOADS_BEFORE_BREEDING * max(degree / _DEGREE_FOR_BREEDING, 1) ** 2
+
+
+def bifurcation_search(
+    moves: Moves,
+    sweeper: Sweeper,
+    settings: Settings,
+    device: Device,
+    rng: np.random.Generator,
+    budget: int,
+) -> Search:
+    """Return a search by simulated bifurcation, without a micro-GA."""
+    n, (mesh_rng, host_rng) = moves.n_variables, rng.spawn(2)
+    engine = BifurcationEngine(sweeper, n, n_replicas_for(budget, n), device)
+    policy = BifurcationPolicy(engine, moves, settings, device)
+    mesh = AnnealingMesh(engine, policy, n, settings, device, mesh_rng)
+    starts = Population(moves, settings.population_size, host_rng)
+    return MeshSearch(moves, mesh, starts, settings, device, 0)
 
 
 def _mesh(
@@ -140,7 +177,8 @@ def _mesh(
             engine = VertexPenaltyEngine(form.couplings, wanted, device)
         elif settings.cell != "tabu" and temperatures:
             columns = temperatures.spread(settings.n_temperatures)
-            engine = CouplingsEngine(form.couplings, columns, wanted, device)
+            is_auto = not settings.temperature_range
+            engine = CouplingsEngine(form.couplings, columns, wanted, device, heats_hubs=is_auto)
         else:
             engine = TabuEngine(form.couplings, wanted, device)
         policy = CouplingsPolicy(engine, moves, settings, device)
@@ -161,11 +199,11 @@ def _cycle(
 ) -> Cycle:
     n, rng = problem.n_variables, population.rng
     rate = 1 / n if settings.mutation_rate is None else settings.mutation_rate
-    if callable(settings.crossover):
+    if callable(settings.crossover) and settings.crossover_rate:
         cross = users_own(settings.crossover, problem, rng)
-        return GenerationalCycle(population, settings, rate, cross)
+        return GenerationalCycle(population, settings, rate, device.halt, cross)
     if settings.crossover != "partition":
-        return GenerationalCycle(population, settings, rate, two_point(n, rng))
+        return GenerationalCycle(population, settings, rate, device.halt)
     if form.couplings and temperatures:
         blocks = BlockCrossover(population, form.couplings, temperatures, device)
         return RecombiningCycle(population, settings, rate, blocks)

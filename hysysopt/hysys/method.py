@@ -129,7 +129,7 @@ class HybridMethod(DeviceMethod):
         with open_device("cpu", self.n_threads, clock) as host:
             presolved = presolve(problem, n_best, remaining, proof, host, rng)
             if not presolved.search and problem._has_couplings_form:
-                analysis = self._analysis(problem, remaining, clock)
+                analysis = self._analysis(problem, remaining, clock, host.n_threads)
                 search = exact_search(problem, analysis, remaining, host, rng)
                 presolved = Presolved(analysis.n_evaluations, (), search, analysis.report, analysis)
             elif not presolved.search and self._searches_program(problem):
@@ -146,14 +146,21 @@ class HybridMethod(DeviceMethod):
                 check_device(self.device, problem)
             yield presolved
 
-    def _analysis(self, problem: QuadraticProblem, remaining: Remaining, clock: Clock) -> Analysis:
+    def _analysis(
+        self, problem: QuadraticProblem, remaining: Remaining, clock: Clock, n_threads: int = 1
+    ) -> Analysis:
         if not self.presolve:
             return Analysis()
         # A user's crossover is written for the user's own variables.
-        is_own, recognises = callable(self.crossover), self.cell == "auto"
-        keeps_all = is_own or self.n_best > 1
+        is_own = callable(self.crossover)
+        keeps_all, recognises = is_own or self.n_best > 1, self.cell == "auto" and not is_own
         return analyse(
-            problem, remaining, clock, keeps_all=keeps_all, recognises=recognises and not is_own
+            problem,
+            remaining,
+            clock,
+            keeps_all=keeps_all,
+            recognises=recognises,
+            n_threads=n_threads,
         )
 
     def _is_graph(self, problem: BitProblem) -> bool:

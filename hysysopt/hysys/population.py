@@ -4,12 +4,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy import uint32
 from numpy.typing import NDArray
 
 from hysysopt.device.compiling import Kernel
-from hysysopt.device.rng import draw, new_key
-from hysysopt.engines.moves.flips import window_move
+from hysysopt.device.rng import new_key
+from hysysopt.engines.moves.flips import hill_climb
 from hysysopt.forms.moves import Bits, MoveFunctions, Moves, pack
 from hysysopt.forms.ranks import best_first
 from hysysopt.forms.replicas import Replicas, state_of
@@ -42,10 +41,6 @@ class Population:
             self.replicas.assign(slice(self.n_members), first, slice(None))
         self.budget = 0
         self.modelled_seconds = 0.0
-        # Compile now. Otherwise a fit that ends before it needs these kernels would leave their
-        # compilation to a later fit, which is expected to compile nothing.
-        _climber(moves.functions).specialise((moves.data, self.replicas, 0, 0, 0, 0, uint32(0)))
-        _loader(moves.functions).specialise((moves.data, self.replicas, 0))
 
     @property
     def load_seconds(self) -> float:
@@ -121,14 +116,4 @@ def _loader(functions: MoveFunctions) -> Kernel:
 
 @cache
 def _climber(functions: MoveFunctions) -> Kernel:
-    try_window = window_move(functions)
-
-    def climb(
-        data: Any, replicas: Replicas, row: int, n: int, n_steps: int, n_widths: int, key: uint32
-    ) -> None:
-        """Try ``n_steps`` random windows of the n variables on one row, which is written."""
-        for step in range(n_steps):
-            first, width = draw(key, 2 * step) % n, 1 << draw(key, 2 * step + 1) % n_widths
-            try_window(data, replicas, row, n, first, width)
-
-    return Kernel(climb)
+    return Kernel(hill_climb(functions))

@@ -30,9 +30,9 @@ LEAST_SHARE = 1 / 24
 """The share of an arm that is behind. The leader, which has found the best solution, has 1."""
 # The share of an arm that is behind only because it has had less effort than the leader.
 _PROMISING_SHARE = 1 / 2
-# A turn is useless without this many evaluations for each variable, or without this much time plus
-# that of some full evaluations, which it takes to build an arm or to finish an anneal.
-_FEWEST_SWEEPS, _FEWEST_SECONDS, _FEWEST_LOADS = 512, 2e-3, 20
+# A turn is useless without this many evaluations for each variable, or without this much time
+# beyond `Arm.n_loads`.
+_FEWEST_SWEEPS, _FEWEST_SECONDS = 512, 2e-3
 
 _NO_RANK = math.inf, math.inf
 
@@ -48,6 +48,8 @@ class Arm:
 
     So setting it up does not delay a fit that the first arm ends quickly.
     """
+    waits: bool = False
+    """Whether it starts as late as a long shot does, but then with a full share."""
     is_on_host: bool = False
     """Whether it runs on the CPU even in a fit that has a GPU."""
     least_share: float = LEAST_SHARE
@@ -55,6 +57,8 @@ class Arm:
     """Whether a proof of its search holds for the problem."""
     patience_factor: float = 1.0
     """Scales the search's own patience."""
+    n_loads: int = 20
+    """The time that it takes to build the arm or to finish an anneal, in full evaluations."""
     preparation: Generator[int, None, bool] | None = None
     """Work that must precede ``build``, done a turn at a time. It yields its evaluations.
 
@@ -188,7 +192,8 @@ class Portfolio(Search):
 
     def _is_ready(self, arm: Arm) -> bool:
         first = self._arms[0].search
-        return not arm.is_long_shot or bool(first and self._n_evaluations >= first.patience)
+        is_late = arm.is_long_shot or arm.waits
+        return not is_late or bool(first and self._n_evaluations >= first.patience)
 
     def _portion(self, arm: Arm, remaining: Remaining) -> Remaining:
         """Return an arm's part of the remaining limits."""
@@ -208,7 +213,7 @@ class Portfolio(Search):
         arm = min(filter(self._is_ready, self._arms), key=lambda each: each.virtual_time)
         own = self._portion(arm, remaining)
         is_short = own.evaluations < _FEWEST_SWEEPS * self._problem.n_variables
-        fewest_seconds = _FEWEST_SECONDS + _FEWEST_LOADS * self._problem.moves.load_seconds
+        fewest_seconds = _FEWEST_SECONDS + arm.n_loads * self._problem.moves.load_seconds
         if is_short or own.seconds < fewest_seconds:
             arm, own = self._leader(), remaining
         others_seconds = remaining.seconds - own.seconds if own.seconds < math.inf else 0.0

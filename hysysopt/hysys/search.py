@@ -19,11 +19,8 @@ from hysysopt.forms.replicas import Replicas, Solutions, better_solutions
 from hysysopt.hysys.findings import Findings
 from hysysopt.hysys.mesh.base import Mesh, RoundPlan, temperatures_of
 from hysysopt.hysys.micro_ga.driver import GABudget, GAResult, MicroGA
-from hysysopt.hysys.settings import Settings
+from hysysopt.hysys.settings import CYCLES_PER_STEP, Settings
 
-# The micro-GA's generations each time that the paper's mesh moves its solutions on by one cell. In
-# the paper this follows from the speed of the two halves. Fourteen comes nearest to its results.
-_CYCLES_PER_STEP = 14
 # The micro-GA's share of the CPU when it found the best solution so far, and when the mesh did.
 _SHARE_AHEAD, _SHARE_BEHIND = 0.5, 0.1
 
@@ -50,6 +47,7 @@ class HySySSearch(Search):
         self._findings = Findings(moves, settings.n_best)
         self._ga_rounds: deque[Future[GAResult]] = deque()
         self._members: Replicas | None = None
+        self._history: Replicas | None = None
         # The micro-GA's archive is kept for checkpoints. The arrivals are the mesh's results that
         # the micro-GA has not yet been given.
         self._archive: list[Bits] = []
@@ -88,7 +86,7 @@ class HySySSearch(Search):
         started, n_spent, self._n_spent = clock(), self._n_spent, 0
         remaining = Remaining(remaining.evaluations - n_spent, remaining.seconds)
         if self._members:
-            mesh.inject(self._members)
+            mesh.inject(self._history or self._members)
         migrated = clock()
         plan = mesh.plan(remaining)
         spare = remaining.evaluations - plan.reserved
@@ -146,11 +144,12 @@ class HySySSearch(Search):
             is_ahead = self._best_finder == "micro_ga" or self._micro_ga.needs_a_thread
             share = _SHARE_AHEAD if is_ahead else _SHARE_BEHIND
             seconds *= min(share * self._device.n_threads, 1.0)
-        return GABudget(evaluations, seconds, _CYCLES_PER_STEP * plan.steps, deadline, alone)
+        return GABudget(evaluations, seconds, CYCLES_PER_STEP * plan.steps, deadline, alone)
 
     def _start_breeding(self, allowed: GABudget) -> None:
         """Give the micro-GA this round's work, unless it is more than a round behind."""
-        if len(self._ga_rounds) < 2:
+        has_work = self._ga_rounds or self._arrivals or allowed.alone
+        if len(self._ga_rounds) < 2 and (has_work or not self._micro_ga.awaits_mesh):
             earlier, arrivals, self._arrivals = list(self._ga_rounds), self._arrivals, None
 
             def breed() -> GAResult:
@@ -176,7 +175,8 @@ class HySySSearch(Search):
         # measure a wrong throughput.
         may_lag = may_lag and not self._device.clock.is_stopped
         while self._ga_rounds and (self._ga_rounds[0].done() or not may_lag):
-            n_evaluations, members, self._archive = self._ga_rounds.popleft().result()
+            bred = self._ga_rounds.popleft().result()
+            n_evaluations, members, self._archive, self._history = bred
             n_bred += n_evaluations
             self._members = members if len(members.bits) else None
         return n_bred

@@ -6,6 +6,12 @@ from typing import Any
 
 from hysysopt.engines.temperatures import N_COLUMNS
 
+CYCLES_PER_STEP = 14
+"""The micro-GA's generations each time that the paper's mesh moves its solutions on by one cell.
+
+In the paper this follows from the speed of the two halves. Fourteen comes nearest to its results.
+"""
+
 # The cells that users cannot name, and that a fit chooses for its searches.
 _INNER_CELLS = "weighting", "parities", "vertex_penalties", "value_annealing"
 
@@ -48,7 +54,13 @@ class Settings:
 
     @property
     def mesh_feeds_micro_ga(self) -> bool:
-        return self.migration == "both" and self.migration_rate > 0
+        return self.migration == "both" and self.migration_rate > 0 and self.crossover is not None
+
+    @property
+    def evaluations_per_generation(self) -> int:
+        """The most that one generation of the paper's micro-GA takes."""
+        n_climbers = (self.population_size - 1) // 2
+        return n_climbers * self.hill_climb_steps + 3 * ((self.population_size - n_climbers) // 2)
 
     def n_migrants(self, n_solutions: int) -> int:
         """Return how many of these solutions migrate: at least one, unless the rate is 0."""

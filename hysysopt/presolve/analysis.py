@@ -47,6 +47,7 @@ def analyse(
     *,
     keeps_all: bool,
     recognises: bool,
+    n_threads: int = 1,
 ) -> Analysis:
     """Presolve a problem without constraints.
 
@@ -54,7 +55,7 @@ def analyse(
     penalties are looked for too.
     """
     graph, most = problem.couplings, int(_SHARE_OF_BUDGET * remaining.evaluations)
-    nodes, n = NodeWeights(graph), problem.n_variables
+    nodes, n = NodeWeights(graph, n_threads), problem.n_variables
     largest = _LARGEST_REAL_TOTAL if graph.weights.dtype.kind == "f" else _LARGEST_TOTAL
     if nodes.total > largest:
         return Analysis(PresolveReport(n), nodes=nodes)

@@ -8,8 +8,10 @@ import scipy.sparse as sp
 from numpy import uint64
 from numpy.typing import NDArray
 
-from hysysopt.device.compiling import Kernel
+from hysysopt.device.compiling import Kernel, inline
+from hysysopt.device.cpu import threads_for
 from hysysopt.forms.couplings import Couplings
+from hysysopt.forms.per_graph import per_graph
 
 ROUNDING = 1e-13
 """Sums of real weights that differ by this share of their size may differ by rounding alone."""
@@ -25,14 +27,15 @@ class NodeWeights:
     computed when it is first read, since a spin glass needs hardly any.
     """
 
-    def __init__(self, graph: Couplings) -> None:
+    def __init__(self, graph: Couplings, n_threads: int = 1) -> None:
+        self._n_threads = n_threads
         self._graph, self._ghosts_edges = graph, slice(graph.indptr[-2], graph.indptr[-1])
         self.has_fields = bool(graph.indptr[-2] < graph.indptr[-1])
 
     @cached_property
     def is_spin_glass(self) -> bool:
         """Whether there is no field and all edges weigh the same, so that none is a penalty."""
-        return not self.has_fields and _weigh_the_same(self._graph.weights)
+        return not self.has_fields and _has_one_weight(self._graph)
 
     @cached_property
     def fields(self) -> NDArray[Any]:
@@ -68,9 +71,25 @@ class NodeWeights:
 
     @cached_property
     def _sums(self) -> NDArray[Any]:
-        sums = np.zeros((2, self._graph.n_variables), self._graph.weights.dtype)
-        _summarise(self._graph, self.degrees, *sums)
-        return sums
+        graph = self._graph
+        if self.is_spin_glass:
+            return np.array([self.degrees, self.degrees > 0]) * np.abs(graph.weights[:1]).sum()
+        return _sums_of(graph, degrees=self.degrees, n_threads=self._n_threads)
+
+
+@per_graph
+def _sums_of(graph: Couplings, *, degrees: NDArray[np.int32], n_threads: int) -> NDArray[Any]:
+    sums = np.zeros((2, graph.n_variables), graph.weights.dtype)
+    with threads_for(len(graph.weights), n_threads) as host:
+        host.for_each(_summarise, graph.n_variables, graph, degrees, *sums)
+        host.wait()
+    sums.flags.writeable = False
+    return sums
+
+
+@per_graph
+def _has_one_weight(graph: Couplings) -> bool:
+    return _weigh_the_same(graph.weights)
 
 
 @Kernel
@@ -86,20 +105,20 @@ def _weigh_the_same(weights: NDArray[Any]) -> bool:
     return True
 
 
-@Kernel
+@inline
 def _summarise(
-    graph: Couplings, degrees: NDArray[np.int32], totals: NDArray[Any], largest: NDArray[Any]
+    node: int, arguments: tuple[Couplings, NDArray[np.int32], NDArray[Any], NDArray[Any]]
 ) -> None:
-    """Write these two arrays of `NodeWeights`, which must be 0 on entry."""
-    for node in range(degrees.size):
-        # Two halves side by side let the processor overlap the additions of reals.
-        first, half = np.int64(graph.indptr[node]), degrees[node] >> 1
-        # ``totals[node]`` is still 0, and gives that in the type of the weights.
-        total = most = abs(graph.weights[first + 2 * half]) if degrees[node] & 1 else totals[node]
-        for edge in range(first, first + half):
-            one, other = abs(graph.weights[uint64(edge)]), abs(graph.weights[uint64(edge + half)])
-            total, most = total + (one + other), max(most, max(one, other))
-        totals[node], largest[node] = total, most
+    """Write a node's entry in two arrays of `NodeWeights`, which must be 0 on entry."""
+    graph, degrees, totals, largest = arguments
+    # Two halves side by side let the processor overlap the additions of reals.
+    first, half = np.int64(graph.indptr[node]), degrees[node] >> 1
+    # ``totals[node]`` is still 0, and gives that in the type of the weights.
+    total = most = abs(graph.weights[first + 2 * half]) if degrees[node] & 1 else totals[node]
+    for edge in range(first, first + half):
+        one, other = abs(graph.weights[uint64(edge)]), abs(graph.weights[uint64(edge + half)])
+        total, most = total + (one + other), max(most, max(one, other))
+    totals[node], largest[node] = total, most
 
 
 class Edges(NamedTuple):

@@ -1,6 +1,7 @@
 """The maximum cut of a weighted graph."""
 
 from collections.abc import Hashable
+from functools import cached_property
 from itertools import compress
 from typing import Any, Self
 
@@ -99,7 +100,14 @@ class MaxCut(QuadraticProblem):
         )
 
     def _objective_values(self, stack: NDArray[np.number]) -> NDArray[np.number]:
-        return self._paired(stack, 1 - stack) + self._paired(1 - stack, stack)
+        if self._pairs.dtype.kind == "f":
+            return self._paired(stack, 1 - stack) + self._paired(1 - stack, stack)
+        # Integers lose no digits in a subtraction, so one pass over the edges is enough.
+        return stack @ self._weighted_degrees - 2 * self._paired(stack, stack)
+
+    @cached_property
+    def _weighted_degrees(self) -> NDArray[np.number]:
+        return self._pairs.sum(axis=0) + self._pairs.sum(axis=1)
 
     def _decode(self, x: NDArray[np.number]) -> tuple[set[Hashable], set[Hashable]]:
         return set(compress(self.labels, x == 0)), set(compress(self.labels, x == 1))

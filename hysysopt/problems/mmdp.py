@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from hysysopt.core import checks
-from hysysopt.device.compiling import inline
+from hysysopt.device.compiling import inline, signed
 from hysysopt.forms.exact import BinaryProgram, Conjunctions, bit_of, bits_of
 from hysysopt.forms.moves import Interactions, MoveFunctions, Moves, State, bit, direction, invert
 from hysysopt.problems.bits import MAX_VARIABLES, BitProblem
@@ -68,9 +68,9 @@ class MMDP(BitProblem):
 
     @cached_property
     def moves(self) -> Moves:
-        n_blocks = self.n_variables // _BLOCK
+        n_blocks, is_in_order = self.n_variables // _BLOCK, (np.diff(self._block_of) <= 1).all()
         return Moves(
-            functions=_FUNCTIONS,
+            functions=_IN_ORDER if is_in_order else _FUNCTIONS,
             data=_Data(self._block_of, _GAINS),
             n_variables=self.n_variables,
             value_of=lambda cost: -cost / _SCALE,
@@ -141,4 +141,26 @@ def _apply(data: _Data, state: State, i: int) -> None:
     invert(state.bits, i)
 
 
+@inline
+def _window_trial(
+    data: _Data, state: State, first: int, width: int, violation: Any, cost: Any
+) -> tuple[Any, Any]:
+    """A block keeps its value if all its bits are inverted, so only the window's ends count."""
+    n, last = data.block_of.size, first + width - 1
+    head, tail = data.block_of[first], data.block_of[last if last < n else last - n]
+    cost += _loss(data, state, head, first, width)
+    return 0, cost if tail == head else cost + _loss(data, state, tail, first, width)
+
+
+@inline
+def _loss(data: _Data, state: State, block: int, first: int, width: int) -> Any:
+    """Return the value that a block of consecutive variables loses if a window is inverted."""
+    ones = 0
+    for k in range(_BLOCK):
+        i = _BLOCK * signed(block) + k
+        ones += bit(state.bits, i) ^ (i - first + data.block_of.size * (i < first) < width)
+    return data.gains[state.sums[block]] - data.gains[ones]
+
+
 _FUNCTIONS = MoveFunctions(_load, _trial, _apply)
+_IN_ORDER = _FUNCTIONS._replace(window_trial=_window_trial)

@@ -90,6 +90,7 @@ def test_the_micro_ga_works_on_its_own_thread_while_the_mesh_runs(device, monkey
 
     monkeypatch.setattr(MicroGA, "evolve", meets(MicroGA.evolve))
     monkeypatch.setattr(AnnealingMesh, "wait", meets(AnnealingMesh.wait))
+    monkeypatch.setattr(MicroGA, "awaits_mesh", False)
     HySySOptimizer(max_evaluations=1e7, device=device, n_threads=2).fit(G14)
     assert len(threads) > 1
 

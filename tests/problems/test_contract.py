@@ -114,7 +114,7 @@ def test_small_instances_reach_the_enumerated_optimum(kind, weights, setting, de
             optimizer.set_params(max_evaluations=20_000)
         if setting == "paper":
             optimizer = HySySOptimizer.from_paper(
-                max_evaluations=8000, device=device, random_state=seed
+                max_evaluations=8000, n_columns=100, device=device, random_state=seed
             )
         best = optimizer.fit(problem).best_
         assert best.feasible

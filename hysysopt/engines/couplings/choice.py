@@ -14,33 +14,45 @@ from hysysopt.forms.couplings import Couplings
 _CACHED_NODES = 1 << 15
 
 
-def sweeper_for(graph: Couplings, temperatures: NDArray[np.float64], device: Device) -> Sweeper:
+def sweeper_for(
+    graph: Couplings, temperatures: NDArray[np.float64], device: Device, *, by_degree: bool
+) -> Sweeper:
     """Return the fastest kernel that supports a graph, set up for these temperatures."""
-    offers = (offer_of(name, graph, temperatures, device) for name in fastest_first(graph, device))
+    names = fastest_first(graph, device)
+    offers = (offer_of(name, graph, temperatures, device, by_degree=by_degree) for name in names)
     return next(filter(None, offers))
 
 
 def fastest_first(graph: Couplings, device: Device) -> tuple[str, ...]:
     """Return the names of the kernels to try, in order. Only "float_sums" supports any weights."""
     n = graph.n_variables
-    degree = len(graph.weights) / n
-    if degree >= max(128, n / 4) or (device.name == "cpu" and _is_scattered(graph)):
+    if is_dense(graph) or (device.name == "cpu" and _is_scattered(graph)):
         return "local_fields", "multispin", "float_sums"
-    if degree >= max(64, n / 16):
+    if len(graph.weights) / n >= max(64, n / 16):
         return "multispin", "local_fields", "float_sums"
     return "multispin", "float_sums"
 
 
+def is_dense(graph: Couplings) -> bool:
+    """Return whether a graph is best stored as a matrix."""
+    return len(graph.weights) / graph.n_variables >= max(128, graph.n_variables / 4)
+
+
 def offer_of(
-    name: str, graph: Couplings, temperatures: NDArray[np.float64], device: Device
+    name: str,
+    graph: Couplings,
+    temperatures: NDArray[np.float64],
+    device: Device,
+    *,
+    by_degree: bool = False,
 ) -> Sweeper | None:
     """Return the named kernel set up for a graph, or None if it does not support the graph.
 
-    A temperature of 0 is appended for the quench.
+    A temperature of 0 is appended for the quench. ``by_degree`` gives `hubs` their own.
     """
     with compiling():
         module = import_module(f"{__package__}.{name}_{device.name.partition(':')[0]}")
-    return module.sweeper(graph, np.append(temperatures, 0.0), device)
+    return module.sweeper(graph, np.append(temperatures, 0.0), device, by_degree=by_degree)
 
 
 def _is_scattered(graph: Couplings) -> bool:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from hysysopt.device.cpu import Device
 from hysysopt.engines.couplings.base import Sweeper
 from hysysopt.engines.couplings.choice import sweeper_for
+from hysysopt.engines.couplings.hubs import has_hubs
 from hysysopt.engines.couplings.packed_replicas import PackedReplicas
 from hysysopt.engines.engine import Scoring, Work
 from hysysopt.engines.resampling import Groups
@@ -69,11 +70,27 @@ class PackedEngine:
         return self._packed.read(replicas)
 
 
+class BifurcationEngine(PackedEngine):
+    """The `Engine` of simulated bifurcation. A step moves every oscillator once."""
+
+    # The oscillators never read the packed bits, which is where copies would be made.
+    resamples = False
+    temperatures: Temperatures | None = None
+
+
 class CouplingsEngine(PackedEngine):
     """The `Engine` of the Couplings form."""
 
     def __init__(
-        self, graph: Couplings, columns: NDArray[np.float64], wanted: int, device: Device
+        self,
+        graph: Couplings,
+        columns: NDArray[np.float64],
+        wanted: int,
+        device: Device,
+        *,
+        heats_hubs: bool = False,
     ) -> None:
-        super().__init__(sweeper_for(graph, columns, device), graph.n_variables, wanted, device)
+        """With ``heats_hubs``, the temperatures of a graph with `hubs` depend on the degree."""
+        sweeper = sweeper_for(graph, columns, device, by_degree=heats_hubs and has_hubs(graph))
+        super().__init__(sweeper, graph.n_variables, wanted, device)
         self.temperatures = Temperatures(columns[0], columns[-1])

@@ -24,7 +24,7 @@ class Thresholds(NamedTuple):
     half_totals: NDArray[np.float32]
     """Shape (n_variables + 1,): W / 2 for each node."""
     half_temperatures: NDArray[np.float32]
-    """T / 2 for each column."""
+    """T / 2 for each of the temperatures."""
     noise: NDArray[np.float32]
     """The table of `exponentials`."""
 

@@ -14,18 +14,22 @@ from hysysopt.device.gpu import Gpu
 from hysysopt.device.warps import load_four, plus_partners
 from hysysopt.engines.couplings.base import Sweeper
 from hysysopt.engines.couplings.float_sums import Thresholds, in_float32, noisy_sums
+from hysysopt.engines.couplings.hubs import ladder_for
 from hysysopt.engines.couplings.layout_cuda import lay_out
 from hysysopt.engines.couplings.scoring_cuda import Scorer
 from hysysopt.engines.couplings.sweeper_cuda import CudaProgram, CudaSweeper, Share
 from hysysopt.forms.couplings import Couplings
 
 
-def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Gpu) -> Sweeper:
+def sweeper(
+    graph: Couplings, temperatures: NDArray[np.float64], device: Gpu, *, by_degree: bool
+) -> Sweeper:
     """Return the float sums kernel set up for a graph, which may have any weights."""
-    scaled, thresholds = in_float32(graph, temperatures)
+    ladder = ladder_for(graph, temperatures, by_degree=by_degree)
+    scaled, thresholds = in_float32(graph, ladder.temperatures)
     exact = device.upload(graph)
     on_device = exact._replace(weights=device.upload(scaled.weights))
-    layout, weights = lay_out(scaled, on_device, device, weighted=True)
+    layout, weights = lay_out(scaled, on_device, ladder.rungs, device, weighted=True)
     tables = weights, device.upload(thresholds)
     program = CudaProgram(_stepped, layout, tables, 1e-6, Scorer(exact, 1.0, device))
     return CudaSweeper(program, graph.n_variables, device)
@@ -47,7 +51,7 @@ def _stepped(
     weights, thresholds = tables
     own, at, n_lanes = words[share.node], share.first, share.lanes_per_node
     following = load_four(entries, at)
-    half_temperature = thresholds.half_temperatures[share.column] if share.leads else float32(0)
+    half_temperature = thresholds.half_temperatures[share.rung] if share.leads else float32(0)
     sums = noisy_sums(thresholds, share.chance, share.lane, half_temperature)
     while at < share.end:
         four, their_weights = following, load_four(weights, at)

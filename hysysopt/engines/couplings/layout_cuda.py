@@ -20,6 +20,7 @@ from hysysopt.device.gpu import Gpu
 from hysysopt.device.warps import load_four
 from hysysopt.engines.couplings.colouring import Colouring, colour
 from hysysopt.forms.couplings import Couplings
+from hysysopt.forms.per_graph import per_graph
 
 # A node gets more lanes, up to a whole warp, until none has more entries than this. With smaller
 # shares, adding up the lanes' results would cost more than it saves.
@@ -42,6 +43,8 @@ class Tasks(NamedTuple):
     In the first row of a task, each lane's quad is (node, degree, whether the lane leads, 0). The
     other rows hold entries, padded with edges from the node to itself.
     """
+    rungs: NDArray[np.uint16]
+    """`Ladder.rungs`. All nodes of a task are at the temperature of its highest degree."""
 
 
 class Layout(NamedTuple):
@@ -53,29 +56,41 @@ class Layout(NamedTuple):
 
 
 def lay_out(
-    graph: Couplings, on_device: Couplings, device: Gpu, *, weighted: bool
+    graph: Couplings,
+    on_device: Couplings,
+    rungs: NDArray[np.uint16],
+    device: Gpu,
+    *,
+    weighted: bool,
 ) -> tuple[Layout, NDArray[np.float32]]:
     """Return a graph's tasks, and the weight of each entry in an array on the device.
 
     ``on_device`` is the device's copy of ``graph``. The weights are empty unless ``weighted``.
     """
-    colouring = colour(graph)
-    headers = np.empty((graph.n_variables, 4), np.uint32)
-    firsts = np.zeros(graph.n_variables + 1, np.uint32)
-    bounds = np.zeros(len(colouring.bounds), np.uint32)
-    _split_into_tasks(colouring, headers, firsts, bounds)
-    n_tasks, top_degree = int(bounds[-1]), int(colouring.degrees[0])
+    nodes, firsts, headers, bounds = _tasks_of(graph)
+    n_tasks, top_degree = len(headers), int(headers[0, 3])
     # Narrow entries keep twice as much of the graph in the cache.
     dtype = np.uint16 if max(2 * graph.n_variables, top_degree) < 1 << 16 else np.uint32
     # The kernels load the next row while they use the current one, so one spare row follows the
     # last.
     size = 4 * (int(headers[n_tasks - 1, 1]) + WARP)
     entries = device.empty((size,), dtype)
-    tasks = Tasks(device.upload(bounds), device.upload(headers[:n_tasks].ravel()), entries)
+    tasks = Tasks(*device.upload((bounds, headers.ravel(), entries, rungs)))
     weights = device.empty((size * weighted,), np.float32)
-    order = device.upload((colouring.nodes, firsts[: n_tasks + 1]))
+    order = device.upload((nodes, firsts))
     device.for_each(_write_entries, WARP * n_tasks, on_device, *order, tasks, weights)
     return Layout(tasks, bounds, top_degree), weights
+
+
+@per_graph
+def _tasks_of(graph: Couplings) -> tuple[NDArray[np.uint32], ...]:
+    """Return `Colouring.nodes`, and the three arrays of `_split_into_tasks` in their used parts."""
+    colouring = colour(graph)
+    headers = np.empty((graph.n_variables, 4), np.uint32)
+    firsts = np.zeros(graph.n_variables + 1, np.uint32)
+    bounds = np.zeros(len(colouring.bounds), np.uint32)
+    _split_into_tasks(colouring, headers, firsts, bounds)
+    return colouring.nodes, firsts[: bounds[-1] + 1].copy(), headers[: bounds[-1]].copy(), bounds
 
 
 @Kernel

@@ -23,6 +23,7 @@ from hysysopt.device.compiling import inline
 from hysysopt.device.cpu import Device
 from hysysopt.device.rng import exponentials
 from hysysopt.forms.couplings import Couplings
+from hysysopt.forms.per_graph import per_graph
 
 # In units, the weight of an edge to the ghost spin is clipped to this, and a node's other weights
 # add up to at most half of it. A field therefore fits an int32.
@@ -32,7 +33,7 @@ _TOLERANCE = 0.05
 
 
 class Rounded(NamedTuple):
-    """A graph's weights and temperatures in units, on a device. The sweeps only read them."""
+    """A graph's weights and temperatures in units. The sweeps only read them."""
 
     weights: NDArray[np.signedinteger]
     """The weights as int8, int16 or int32, without those of the edges to the ghost spin.
@@ -46,46 +47,70 @@ class Rounded(NamedTuple):
     """The temperature of each column."""
     noise: NDArray[np.float32]
     """The table of `exponentials`."""
+    exponent: int
+    """The unit is 2 to this power."""
+    is_exact: bool
+    """Whether rounding has changed no weight, so that the fields give the true cost."""
+
+    @property
+    def unit(self) -> float:
+        return math.ldexp(1, self.exponent)
 
 
 def rounded(
     graph: Couplings, temperatures: NDArray[np.float64], length: int, dense: bool, device: Device
 ) -> Rounded | None:
-    """Round the weights of a graph on the device to the narrowest type that is precise enough.
+    """Round the weights of a graph, on the CPU, to the narrowest type that is precise enough.
 
     The fields, and the rows of a ``dense`` matrix, are padded to ``length``. Return None if no type
     is precise enough, or if the matrix does not fit in memory.
     """
     n, n_entries = graph.n_variables, len(graph.weights)
-    sizes, digits = device.empty((2, n), np.float64), device.empty((n,), np.int64)
-    device.for_each(_measure, n, graph, sizes, digits)
+    largest, reach, exact = _sizes(graph, device=device)
     # A field sums one rounding error for each edge, and each has a variance of unit**2 / 12.
     tolerance = _TOLERANCE * temperatures[-2] / math.sqrt(max(n_entries / n, 1) / 12)
-    largest, reach = device.download(sizes).max(axis=1)
-    scale = _scale(largest, reach, device.download(digits), tolerance)
-    if scale is None:
+    if (scale := _scale(largest, reach, exact, tolerance)) is None:
         return None
     dtype, unit = scale
     if dense and n * length * np.dtype(dtype).itemsize > device.spare_memory():
         return None
-    weights = device.empty((n * length if dense else n_entries,), dtype)
-    fields = device.empty((length,), np.int32)
-    device.for_each(_round, length, graph, unit, dense, weights, fields)
+    weights, fields = _in_units(graph, dtype, unit, length, dense, device=device)
     with np.errstate(over="ignore"):
         in_units = np.minimum(temperatures / unit, 1e30).astype(np.float32)
-    return Rounded(weights, fields, *device.upload((in_units, exponentials())))
+    strongest_field = float(np.abs(graph.weights[graph.indptr[-2] :]).max(initial=0))
+    is_exact = bool(unit <= exact and strongest_field <= _LARGEST_WEIGHT * unit)
+    return Rounded(weights, fields, in_units, exponentials(), round(math.log2(unit)), is_exact)
 
 
-def _scale(
-    largest: float, reach: float, digits: NDArray[np.int64], tolerance: float
-) -> tuple[Any, float] | None:
+@per_graph
+def _sizes(graph: Couplings, *, device: Device) -> tuple[float, float, int]:
+    """Return the first three arguments of `_scale`."""
+    sizes, digits = np.empty((2, graph.n_variables)), np.empty(graph.n_variables, np.int64)
+    device.for_each(_measure, graph.n_variables, graph, sizes, digits)
+    device.wait()
+    used = int(np.bitwise_or.reduce(digits))
+    return sizes[0].max(), sizes[1].max(), used & -used if used > 0 else 0
+
+
+@per_graph
+def _in_units(
+    graph: Couplings, dtype: Any, unit: float, length: int, dense: bool, *, device: Device
+) -> tuple[NDArray[np.signedinteger], NDArray[np.int32]]:
+    """Return `Rounded.weights` and `Rounded.fields_at_zero`."""
+    weights = device.empty((graph.n_variables * length if dense else len(graph.weights),), dtype)
+    fields = device.empty((length,), np.int32)
+    device.for_each(_round, length, graph, unit, dense, weights, fields)
+    device.wait()
+    return weights, fields
+
+
+def _scale(largest: float, reach: float, exact: int, tolerance: float) -> tuple[Any, float] | None:
     """Return an integer type and a unit that keep the weights exact or within the tolerance.
 
     The unit is a power of two. ``largest`` and ``reach`` are the maxima of the two rows of sizes
-    that `_measure` writes. Return None if no type will do.
+    that `_measure` writes. ``exact`` is the largest power of two that divides all weights, or 0.
+    Return None if no type will do.
     """
-    used = int(np.bitwise_or.reduce(digits))
-    exact = used & -used if used > 0 else 0
     for dtype in np.int8, np.int16, np.int32:
         least = max(largest / np.iinfo(dtype).max, 2 * reach / _LARGEST_WEIGHT, 1e-300)
         unit = 2.0 ** math.ceil(math.log2(least))

@@ -18,6 +18,7 @@ from hysysopt.device.compiling import Kernel, inline
 from hysysopt.device.cpu import Device
 from hysysopt.device.rng import N_EXPONENTIALS
 from hysysopt.engines.couplings.base import Sweeper, resting_lanes
+from hysysopt.engines.couplings.hubs import slopes_for
 from hysysopt.engines.couplings.local_fields import Rounded, rounded
 from hysysopt.engines.couplings.sweeper_cpu import CpuProgram, CpuSweeper, next_chance, score
 from hysysopt.engines.schedule import Segment, sweep_of
@@ -41,9 +42,13 @@ class Tables(NamedTuple):
     """Shape (n_packs, width, length): each replica's local fields. The kernel updates them."""
     bits: Bits
     """Shape (n_packs, width, length / 32): the bits that match those fields. Also updated."""
+    slopes: NDArray[np.float32]
+    """Shape (length,): `slopes_for` each node's degree. Empty if all have one temperature."""
 
 
-def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Device) -> Sweeper | None:
+def sweeper(
+    graph: Couplings, temperatures: NDArray[np.float64], device: Device, *, by_degree: bool
+) -> Sweeper | None:
     """Return the local fields kernel set up for a graph, or None if `rounded` refuses it."""
     n, length = graph.n_variables, 32 * n_words(graph.n_variables)
     dense = len(graph.weights) >= n * n / 16
@@ -54,9 +59,13 @@ def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Device)
     width = 1 << min(int(_PACK_SECONDS / seconds / 2).bit_length(), 5)
     n_packs = min(max(device.spare_memory() // (4 * (width + 1) * length), 1), device.n_threads)
     fields = device.empty((n_packs, width, length), np.int32)
-    fields[:] = device.download(in_units.fields_at_zero)
+    fields[:] = in_units.fields_at_zero
     bits = np.zeros((n_packs, width, length // 32), np.uint32)
-    tables = Tables(graph.indptr, graph.neighbours, in_units, fields, bits)
+    slopes = np.empty(0, np.float32)
+    if by_degree:
+        degrees = np.resize(np.diff(graph.indptr), length)
+        slopes = slopes_for(graph, temperatures).astype(np.float32).take(degrees, mode="clip")
+    tables = Tables(graph.indptr, graph.neighbours, in_units, fields, bits, slopes)
     exact, rough = partial(score, graph), partial(_score_roughly, tables)
     program = CpuProgram(_annealer(dense), tables, exact, width, width * seconds, rough)
     return CpuSweeper(program, device, n_packs)
@@ -144,12 +153,17 @@ def _annealer(dense: bool) -> Kernel:
             for number in range(first, last):
                 sweep = sweep_of(segment, 32 * pack + replica, number)
                 temperature, stream = tables.rounded.temperatures[sweep.column], uint64(sweep.key)
+                cold = min(tables.rounded.temperatures[-2], temperature)
                 for chunk in range(bits.size):
                     if not dense:
                         _prefetch_edges(tables, chunk)
                     stream, chance = next_chance(stream)
                     variates = vectors.load(noise, chance & (N_EXPONENTIALS - 1), 32)
                     own, bounds = bits[chunk], vectors.scaled(variates, temperature)
+                    if tables.slopes.size:
+                        slopes = vectors.load(tables.slopes, 32 * chunk, 32)
+                        excess = vectors.times(variates, vectors.scaled(slopes, temperature - cold))
+                        bounds = vectors.plus(vectors.scaled(variates, cold), excess)
                     present = (1 << min(n - 32 * chunk, 32)) - 1
                     waiting = uint32(present & ~resting_lanes(sweep, chance))
                     while True:

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from hysysopt.device import vectors
 from hysysopt.device.blocks import WARP
 from hysysopt.device.compiling import inline
+from hysysopt.device.cpu import threads_for
 from hysysopt.device.gpu import LARGEST_BLOCK, CudaKernel, Gpu
 from hysysopt.device.rng import N_EXPONENTIALS, draw
 from hysysopt.device.warps import element, plus_row
-from hysysopt.engines.couplings.base import Sweeper, rests
+from hysysopt.engines.couplings.base import rests
 from hysysopt.engines.couplings.local_fields import Rounded, rounded
 from hysysopt.engines.couplings.scoring_cuda import Scorer
 from hysysopt.engines.schedule import Segment, sweep_of
@@ -32,17 +33,23 @@ _NOBODY = 2 * LARGEST_BLOCK
 _STAGE_SECONDS, _FLIP_SECONDS, _FLIP_RATE = 0.3e-6, 0.45e-6, 0.06
 
 
-def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Gpu) -> Sweeper | None:
+def sweeper(
+    graph: Couplings, temperatures: NDArray[np.float64], device: Gpu, *, by_degree: bool
+) -> "FieldsSweeper | None":
     """Return the local fields kernel set up for a graph, with the weights as a dense matrix.
 
-    Return None if one block cannot hold all the fields, or if `rounded` refuses the graph.
+    Return None if one block cannot hold all the fields, or if `rounded` refuses the graph. A dense
+    graph has no hubs to speak of, so ``by_degree`` has no effect.
     """
     length = -(-graph.n_variables // (STAGES * WARP)) * STAGES * WARP
     if length > STAGES * LARGEST_BLOCK:
         return None
-    graph = device.upload(graph)
-    in_units = rounded(graph, temperatures, length, True, device)
-    return FieldsSweeper(graph, in_units, device) if in_units else None
+    # The host does the rounding, since the graph has up to twelve times the bytes of the matrix.
+    with threads_for(len(graph.weights), device.n_threads) as host:
+        in_units = rounded(graph, temperatures, length, True, host)
+    if not in_units or in_units.weights.nbytes > device.spare_memory():
+        return None
+    return FieldsSweeper(graph, device.upload(in_units), device)
 
 
 class FieldsSweeper:
@@ -51,7 +58,8 @@ class FieldsSweeper:
     width = WARP
 
     def __init__(self, graph: Couplings, in_units: Rounded, device: Gpu) -> None:
-        self._device, self._in_units, self._scorer = device, in_units, Scorer(graph, 1.0, device)
+        self._device, self.in_units = device, in_units
+        self._scorer = None if in_units.is_exact else Scorer(device.upload(graph), 1.0, device)
         self._n_threads = n_threads = len(in_units.fields_at_zero) // STAGES
         n_blocks = device.n_multiprocessors * min(_MOST_BLOCKS, LARGEST_BLOCK // n_threads)
         self.n_packs = max(n_blocks // WARP, 1)
@@ -69,14 +77,13 @@ class FieldsSweeper:
         *,
         rough: bool = False,
     ) -> None:
-        arguments = state, self._in_units, self._fields, self._bits, segment
+        arguments = state, self.in_units, self._fields, self._bits, segment
         self._device.launch(anneal, WARP * len(state), self._n_threads, arguments)
-        if costs is not None and rough:
-            self._device.launch(
-                _score_roughly, costs.size, self._n_threads, (*arguments[1:4], costs)
-            )
-        elif costs is not None:
+        if costs is not None and self._scorer and not rough:
             self._scorer.start(state, costs)
+        elif costs is not None:
+            scoring = *arguments[1:4], self.in_units.unit, costs
+            self._device.launch(_score_by_fields, costs.size, self._n_threads, scoring)
 
 
 @inline
@@ -92,13 +99,14 @@ def _start_at_zero(
 
 
 @CudaKernel
-def _score_roughly(
+def _score_by_fields(
     in_units: Rounded,
     all_fields: NDArray[np.int32],
     all_bits: NDArray[np.uint32],
+    unit: float,
     costs: NDArray[np.float64],
 ) -> None:
-    """Write twice the cost of each replica, in units and by the rounded weights.
+    """Write the cost of each replica, by the rounded weights.
 
     A block owns one replica and a thread 16 nodes. ``all_fields`` and ``all_bits`` are as in
     `anneal`, and are only read. ``costs`` has shape (n_packs, 32).
@@ -115,7 +123,7 @@ def _score_roughly(
     cuda.atomic.add(total, 0, own)
     cuda.syncthreads()
     if thread == 0:
-        costs[replica >> 5, replica & 31] = total[0]
+        costs[replica >> 5, replica & 31] = unit * (total[0] >> 1)
 
 
 @inline

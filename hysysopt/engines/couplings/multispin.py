@@ -15,7 +15,7 @@ costly.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -25,6 +25,7 @@ from numpy.typing import NDArray
 from hysysopt.device.circuits import circuit, majority, rotated
 from hysysopt.device.compiling import Kernel, inline
 from hysysopt.forms.couplings import Couplings
+from hysysopt.forms.per_graph import per_graph
 
 Word = Any
 Counter = tuple[Word, ...]
@@ -47,6 +48,7 @@ _N_DIGITS = _TIERS[-2]
 _ROWS = [row for low, k in pairwise((0, *_TIERS[:-1])) for row in (*range(low, k), -k)]
 
 
+@per_graph
 def in_units(graph: Couplings) -> tuple[Couplings, float] | None:
     """Return the graph with weights of +-1 and the size of that unit, or None if unsuitable.
 
@@ -76,9 +78,14 @@ def noise_table(temperatures: NDArray[np.float64], top_degree: int) -> NDArray[n
     ``top_degree`` need.
     """
     k = next((k for k in _TIERS[:-1] if top_degree <= 1 << k), _N_DIGITS)
+    return _noise_table(tuple(temperatures.tolist()), k)
+
+
+@lru_cache(4)
+def _noise_table(temperatures: tuple[float, ...], k: int) -> NDArray[np.uint32]:
     rows = np.array(_ROWS[: _ROWS.index(-k) + 1])
     with np.errstate(divide="ignore", over="ignore"):
-        reaches = np.exp(-(2.0 ** abs(rows)) / temperatures[:, None])
+        reaches = np.exp(-(2.0 ** abs(rows)) / np.array(temperatures)[:, None])
     chances = np.where(rows < 0, reaches, reaches / (1 + reaches))
     table = np.zeros((len(temperatures), len(rows), _ROW), np.uint32)
     _set_bits(table, np.rint(chances * 32 * _ROW).astype(np.int64, order="C"), _shuffled_bits())

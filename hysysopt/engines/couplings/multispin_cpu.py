@@ -13,6 +13,7 @@ from hysysopt.device.compiling import Kernel, inline
 from hysysopt.device.cpu import Device
 from hysysopt.engines.couplings import multispin
 from hysysopt.engines.couplings.base import Sweeper, in_rising_order, rests
+from hysysopt.engines.couplings.hubs import ladder_for
 from hysysopt.engines.couplings.multispin import NOISE_PLACES, Counter, Word
 from hysysopt.engines.couplings.sweeper_cpu import CpuProgram, CpuSweeper, next_chance
 from hysysopt.engines.schedule import Segment, sweep_of
@@ -46,9 +47,13 @@ class Tables(NamedTuple):
     """Shape (64,): four masks for each pattern of four signs. A negative weight has all ones."""
     noise: NDArray[np.uint32]
     """The `multispin.noise_table`."""
+    rungs: NDArray[np.uint16]
+    """Shape (n_runs, n_columns + 1): each run's row of `noise` in each column."""
 
 
-def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Device) -> Sweeper | None:
+def sweeper(
+    graph: Couplings, temperatures: NDArray[np.float64], device: Device, *, by_degree: bool
+) -> Sweeper | None:
     """Return the multispin kernel for a graph, or None if `multispin.in_units` refuses it."""
     if not (in_units := multispin.in_units(graph)):
         return None
@@ -61,13 +66,15 @@ def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Device)
     degrees = degrees[nodes]
     ends = np.append(np.flatnonzero(np.diff(degrees[:-1])) + 1, [n, n + 1])
     n_quads = int(((degrees + 3) // 4).sum())
+    ladder = ladder_for(graph, temperatures / unit, by_degree=by_degree)
     tables = Tables(
         offsets=nodes * uint32(_WORDS),
         runs=np.column_stack([ends, degrees[ends - 1]]),
         places=np.zeros(4 * n_quads, np.uint32),
         signs=np.zeros(n_quads, np.uint8),
         sign_masks=_SIGN_MASKS,
-        noise=multispin.noise_table(temperatures / unit, degrees[n - 1]),
+        noise=multispin.noise_table(ladder.temperatures, degrees[n - 1]),
+        rungs=ladder.rungs.take(degrees[ends - 1], axis=0, mode="clip"),
     )
     _write_quads(graph, nodes, tables)
     score = partial(_score, tables, unit, int(np.count_nonzero(graph.weights < 0)) // 2)
@@ -120,8 +127,8 @@ def _update_run(tier: Counter, arguments: tuple[Any, ...]) -> tuple[uint64, uint
 
     Return the index of the next quad and the state of the random generator.
     """
-    state, tables, sweep, start, end, degree, quad, stream = arguments
-    noise, n_quads = tables.noise[sweep.column], uint64((degree + 3) >> 2)
+    state, tables, sweep, noise, start, end, degree, quad, stream = arguments
+    n_quads = uint64((degree + 3) >> 2)
     for k in range(start, end):
         offset, last = tables.offsets[uint64(k)], quad + n_quads
         stream, chance = next_chance(stream)
@@ -153,7 +160,8 @@ def _anneal(
         start, quad, stream = np.int64(0), uint64(0), uint64(sweep.key)
         for run in range(len(tables.runs) - 1):
             end, degree = tables.runs[run, 0], tables.runs[run, 1]
-            arguments = state, tables, sweep, start, end, degree, quad, stream
+            noise = tables.noise[tables.rungs[run, sweep.column]]
+            arguments = state, tables, sweep, noise, start, end, degree, quad, stream
             quad, stream = _update_by_degree(degree, arguments)
             start = end
 

@@ -18,6 +18,7 @@ from hysysopt.device.gpu import Gpu
 from hysysopt.device.warps import from_partner, load_four
 from hysysopt.engines.couplings import multispin
 from hysysopt.engines.couplings.base import Sweeper
+from hysysopt.engines.couplings.hubs import ladder_for
 from hysysopt.engines.couplings.layout_cuda import lay_out
 from hysysopt.engines.couplings.multispin import NOISE_PLACES, Counter, Word
 from hysysopt.engines.couplings.scoring_cuda import Scorer
@@ -28,14 +29,17 @@ from hysysopt.forms.couplings import Couplings
 _SECONDS_PER_ROW = 0.3e-6
 
 
-def sweeper(graph: Couplings, temperatures: NDArray[np.float64], device: Gpu) -> Sweeper | None:
+def sweeper(
+    graph: Couplings, temperatures: NDArray[np.float64], device: Gpu, *, by_degree: bool
+) -> Sweeper | None:
     """Return the kernel for a graph, or None unless its weights are small multiples of a unit."""
     if not (in_units := multispin.in_units(graph)):
         return None
     graph, unit = in_units
     on_device = device.upload(graph)
-    layout, _ = lay_out(graph, on_device, device, weighted=False)
-    noise = device.upload(multispin.noise_table(temperatures / unit, layout.top_degree))
+    ladder = ladder_for(graph, temperatures / unit, by_degree=by_degree)
+    layout, _ = lay_out(graph, on_device, ladder.rungs, device, weighted=False)
+    noise = device.upload(multispin.noise_table(ladder.temperatures, layout.top_degree))
     program = CudaProgram(
         _stepped, layout, noise, _SECONDS_PER_ROW, Scorer(on_device, unit, device)
     )
@@ -64,7 +68,7 @@ def _step(tier: Counter, arguments: tuple[Any, ...]) -> Word:
     words, entries, noise, share = arguments
     own, at, n_lanes = words[share.node], share.first, share.lanes_per_node
     following = load_four(entries, at)
-    place = uint32(share.column * noise.shape[1] + (share.chance & (NOISE_PLACES - 1)) + share.lane)
+    place = uint32(share.rung * noise.shape[1] + (share.chance & (NOISE_PLACES - 1)) + share.lane)
     counter = multispin.noisy_counter(tier, own, noise, place, share.chance >> 27)
     if n_lanes > 1:
         counter = multispin.masked(counter, 0 - share.leads)

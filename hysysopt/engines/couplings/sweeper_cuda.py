@@ -51,7 +51,8 @@ class Share(NamedTuple):
     top_degree: uint32
     """The highest degree in the task."""
     lane: uint32
-    column: uint32
+    rung: uint32
+    """The index of the task's temperature."""
     chance: uint32
     """Random bits, which are the same for all lanes of the task."""
 
@@ -128,9 +129,8 @@ def _share_of(tasks: Tasks, task: uint32, sweep: Sweep) -> Share:
     start, end, lanes_per_node, top_degree = load_four(tasks.headers, task)
     node, degree, leads, _ = load_four(tasks.entries, uint32(start + lane))
     first, chance = uint32(start + lane + WARP), draw(sweep.key, task)
-    return Share(
-        node, degree, leads, first, end, lanes_per_node, top_degree, lane, sweep.column, chance
-    )
+    rung = uint32(tasks.rungs[min(top_degree, uint32(len(tasks.rungs) - 1)), sweep.column])
+    return Share(node, degree, leads, first, end, lanes_per_node, top_degree, lane, rung, chance)
 
 
 @cache

@@ -29,12 +29,12 @@ class RoundPlan(NamedTuple):
 
     evaluations: int
     reserved: int
-    """Evaluations that the micro-GA must not use: this round's, and the rest of the anneal's."""
+    """Evaluations that the micro-GA must not use: this round's, and those of work under way."""
     seconds: float
     steps: float = math.inf
-    """How many times each solution of the paper's mesh moves on to its next cell.
+    """How many times each solution of the paper's mesh will move on in the *next* round.
 
-    If finite, this sets the number of the micro-GA's cycles in the round, as in the paper.
+    If finite, this sets the number of the micro-GA's cycles in this round; see `FlipMesh`.
     """
 
 

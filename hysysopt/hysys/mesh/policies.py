@@ -78,7 +78,7 @@ class CouplingsPolicy:
     _TAIL_SHARE = 0.02
     # These estimate the host's work around an anneal. Anneals and rounds are made long enough that
     # this work does not take most of their time.
-    _HOST_SECONDS, _LOADS_PER_ANNEAL, _LONGEST_ROUND = 1e-3, 2, 0.1
+    _HOST_SECONDS, _LOADS_PER_ANNEAL, _LONGEST_ROUND = 1e-3, 2.0, 0.1
     # Patience grows with the size of the problem, between about these times of sweeping.
     _LEAST_PATIENCE, _MOST_PATIENCE = 0.0, 2.0
 
@@ -146,6 +146,29 @@ class ProgramPolicy(CouplingsPolicy):
     """
 
     _MOST_REPEATS, _LEAST_PATIENCE = 0, 0.01
+
+
+class BifurcationPolicy(CouplingsPolicy):
+    """The `Policy` of simulated bifurcation, which goes round a fixed cycle of lengths.
+
+    A longer run is not always better: it forgets its random start, so its replicas end in the same
+    few optima. Which length reaches the best one differs from graph to graph.
+    """
+
+    _LENGTHS = 384, 1536, 6144, 768, 3072, 12_288
+    _TAIL_SHARE, _LOADS_PER_ANNEAL = 0.0, 0.25
+
+    def __init__(self, engine: Engine, moves: Moves, settings: Settings, device: Device) -> None:
+        super().__init__(engine, moves, settings, device)
+        self._level = 0
+        self.patience = self._n_replicas * self._n * sum(self._LENGTHS[:3])
+
+    def record(self, best_rank: list[Any]) -> int:
+        self._level += 1
+        return 0
+
+    def _next_length(self, room: int, longest: int) -> int:
+        return min(self._LENGTHS[self._level % len(self._LENGTHS)], room)
 
 
 class MovesPolicy:

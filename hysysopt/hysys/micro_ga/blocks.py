@@ -71,10 +71,6 @@ class BlockCrossover:
         self._n_without_gain, self._seconds_each = 0, _OWN_SECONDS
         free = 0 if device.name == "cpu" else device.n_threads - _BUSY_THREADS
         self._n_helpers = max(min(free, _MOST_LINEAGE_ENTRIES // (len(graph.weights) + 1)), 0)
-        # Compile now. Otherwise a fit that ends before it needs this kernel would leave its
-        # compilation to a later fit, which is expected to compile nothing.
-        bits = population.replicas.bits
-        recombine.specialise(self._arguments(bits[0], bits[None], self._workspace, 0))
 
     def archive(self) -> list[Bits]:
         count = min(_MOST_PASSED_ON, _BITS_PASSED_ON // self._graph.n_variables)

@@ -21,6 +21,7 @@ from hysysopt.engines.choices.tabu import SingleTabu
 from hysysopt.forms.choices import Choices
 from hysysopt.forms.moves import Bits, pack, unpack
 from hysysopt.forms.replicas import Solutions
+from hysysopt.hysys.micro_ga.driver import Cycle
 from hysysopt.hysys.population import CALL_SECONDS, Population
 
 _Values = NDArray[int32]
@@ -48,7 +49,7 @@ class _Lineage:
     """The cost and the values of the best child of this cycle."""
 
 
-class ClassCycle:
+class ClassCycle(Cycle):
     """Breeds its own pairs of parents, one for every two threads. The population gets the best."""
 
     is_ready = needs_a_thread = True

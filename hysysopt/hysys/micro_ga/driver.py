@@ -35,6 +35,8 @@ class GAResult(NamedTuple):
     """A copy, which stays as it is while the micro-GA works on."""
     archive: list[Bits]
     """The solutions from `Cycle.archive`."""
+    history: Replicas | None
+    """From `Cycle.take_history`."""
 
 
 class Cycle(Protocol):
@@ -58,13 +60,22 @@ class Cycle(Protocol):
     def breed(self, seconds_left: float) -> None:
         """Take one step, which uses at least one of the population's evaluations."""
 
+    def breed_many(self, most: float, seconds: float, seconds_left: float) -> int:
+        """Take at least one step and at most ``most``, in about ``seconds``. Return how many."""
+        self.breed(seconds_left)
+        return 1
+
+    def take_history(self) -> Replicas | None:
+        """Return the members as they were at each step of the paper's mesh, if it kept them."""
+        return None
+
 
 class MicroGA:
     """Fills a population, lets better solutions into it, and breeds it within a `GABudget`.
 
     With a ``delay`` it only holds the user's starting solutions at first. It starts to breed once
     the mesh has finished an anneal, and the budgets of the rounds since then add up to ``delay``
-    seconds.
+    seconds. If the mesh runs out of work before that, the best member only hill climbs.
     """
 
     def __init__(
@@ -78,12 +89,17 @@ class MicroGA:
         self.population, self.needs_a_thread = population, cycle.needs_a_thread
         self.seconds = 0.0
         self._cycle, self._device, self._clock = cycle, device, device.clock
-        self._delay = delay
+        self._delay, self._has_met_mesh = delay, False
         self._seeds: list[Bits] = []
         self._arrivals: Solutions | None = None
         # A cycle cannot be interrupted, so the time by which it overruns is taken from later
         # rounds. A fraction of a cycle that a round leaves unused is carried over too.
         self._seconds_owed = self._cycles_saved = 0.0
+
+    @property
+    def awaits_mesh(self) -> bool:
+        """Whether it has nothing to do until the mesh sends solutions."""
+        return bool(self._delay and not self._seeds and not self._arrivals)
 
     def seed_with(self, solutions: Bits) -> None:
         """Take these solutions in, in place of the worst members or else of random ones."""
@@ -108,6 +124,7 @@ class MicroGA:
             in_time = (allowed.deadline - started) / population.moves.trial_seconds
             budget = int(min(budget, max(in_time, 1)))
         population.budget = budget
+        self._has_met_mesh |= bool(self._arrivals)
         if self._delay and self._arrivals:
             self._delay = max(self._delay - allowed.seconds, 0.0)
         breeds = allowed.alone or not self._delay
@@ -118,11 +135,13 @@ class MicroGA:
                 self._arrivals = None
                 self._admit(arrivals, allowed.deadline)
                 self._cycle.receive_migrants(arrivals, allowed.deadline - self._clock())
-            if self._cycle.is_ready or allowed.alone:
+            if self._delay and self._has_met_mesh:
+                self._climb(allowed)
+            elif self._cycle.is_ready or allowed.alone:
                 self._breed(allowed, end)
         self.seconds += self._clock() - started
-        members = population.members().copy()
-        return GAResult(budget - population.budget, members, self._cycle.archive())
+        members, cycle = population.members().copy(), self._cycle
+        return GAResult(budget - population.budget, members, cycle.archive(), cycle.take_history())
 
     def any_solution(self) -> Solutions:
         """Return a random solution, which takes one evaluation and does not become a member."""
@@ -170,10 +189,20 @@ class MicroGA:
                 population.put(worst, bits)
                 held[worst] = rank
 
+    def _climb(self, allowed: GABudget) -> None:
+        """Spend the little that the mesh has left, without compiling a crossover for it."""
+        population = self.population
+        n_steps = int(
+            min(allowed.seconds, allowed.deadline - self._clock())
+            / population.moves.move_seconds(1)
+        )
+        if self._may_go_on(allowed.deadline):
+            population.climb(population.order()[0], max(n_steps, 1), n_widths=1)
+
     def _breed(self, allowed: GABudget, end: float) -> None:
         cycles = allowed.cycles + self._cycles_saved
         while cycles >= 1 and self._now(allowed) < end and self._may_go_on(allowed.deadline):
-            self._cycle.breed(allowed.deadline - self._clock())
-            cycles -= 1
+            seconds, seconds_left = end - self._now(allowed), allowed.deadline - self._clock()
+            cycles -= self._cycle.breed_many(cycles, seconds, seconds_left)
         self._seconds_owed = max(self._now(allowed) - end, 0.0)
         self._cycles_saved = cycles if cycles < 1 else 0.0

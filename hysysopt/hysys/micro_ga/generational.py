@@ -1,33 +1,29 @@
 """The paper's micro-GA cycle, with two-point crossover or a user's own."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint32
+from numpy.typing import NDArray
 
-from hysysopt.engines.moves.flips import n_window_widths
-from hysysopt.forms.moves import Bits, pack, unpack
-from hysysopt.forms.replicas import Solutions
-from hysysopt.hysys.population import Population
-from hysysopt.hysys.settings import Settings
+from hysysopt.device.compiling import Kernel, inline
+from hysysopt.device.cpu import is_halted
+from hysysopt.device.rng import below, draw, new_key
+from hysysopt.engines.moves.flips import hill_climb, n_window_widths
+from hysysopt.forms.moves import Bits, MoveFunctions, invert, pack, unpack
+from hysysopt.forms.ranks import better
+from hysysopt.forms.replicas import Replicas, Solutions, copy_replica, state_of
+from hysysopt.hysys.micro_ga.driver import Cycle
+from hysysopt.hysys.population import CALL_SECONDS, Population
+from hysysopt.hysys.settings import CYCLES_PER_STEP, Settings
 from hysysopt.problems.bits import BitProblem
 
 Crossover = Callable[[Bits, Bits], tuple[Bits, Bits]]
 
 _EVALUATIONS_PER_PAIR = 3
-
-
-def two_point(n_variables: int, rng: np.random.Generator) -> Crossover:
-    """Return the crossover that swaps the bits between two random cuts."""
-
-    def cross(a: Bits, b: Bits) -> tuple[Bits, Bits]:
-        first, last = sorted(rng.integers(n_variables + 1, size=2))
-        between = np.zeros(n_variables, np.uint8)
-        between[first:last] = 1
-        swapped = (a ^ b) & pack(between)
-        return a ^ swapped, b ^ swapped
-
-    return cross
 
 
 def users_own(
@@ -45,22 +41,60 @@ def users_own(
     return lambda a, b: (child(a, b), child(b, a))
 
 
-class GenerationalCycle:
-    """One generation of the paper's micro-GA.
+class Breeding(NamedTuple):
+    """How the kernel makes a generation."""
+
+    n_variables: int
+    n_climb_steps: int
+    n_widths: int
+    crossover_rate: float
+    mutation_scale: float
+    """The gap between two mutated bits is this times an exponential variate, rounded down."""
+    rows: NDArray[np.intp]
+    """(size,): the members in the order of their roles, which each generation shuffles anew."""
+    children: Bits
+    """(size, n_words), or empty for two-point crossover: what a user's made of each of `rows`."""
+    is_crossed: NDArray[np.bool_]
+    """(size,): for the first of a pair in `rows`, whether `children` has the pair's."""
+
+
+class GenerationalCycle(Cycle):
+    """Generations of the paper's micro-GA.
 
     The five members are shuffled. Two of them hill climb, two are crossed, and the last is replaced
     by the best member of the previous generation. Larger populations keep these proportions. Hill
     climbing inverts windows of the same widths as the rows of the mesh.
     """
 
-    needs_a_thread = False
     is_ready = True
 
     def __init__(
-        self, population: Population, settings: Settings, mutation_rate: float, cross: Crossover
+        self,
+        population: Population,
+        settings: Settings,
+        mutation_rate: float,
+        halt: NDArray[np.uint8],
+        cross: Crossover | None = None,
     ) -> None:
-        self._population, self._settings = population, settings
-        self._mutation_rate, self._cross = mutation_rate, cross
+        """``cross`` is a user's crossover. ``halt`` is `Device.halt`."""
+        self._population, self._halt, self._cross = population, halt, cross
+        moves, size = population.moves, population.size
+        with np.errstate(divide="ignore", over="ignore"):
+            mutation_scale = abs(1 / np.log1p(-mutation_rate))
+        self._breeding = Breeding(
+            moves.n_variables,
+            settings.hill_climb_steps,
+            n_widths := n_window_widths(moves.n_variables),
+            settings.crossover_rate,
+            mutation_scale,
+            rows=population.rng.permutation(size),
+            children=population.replicas.bits[: size * bool(cross)].copy(),
+            is_crossed=np.zeros(size, bool),
+        )
+        n_climbers, try_seconds = (size - 1) // 2, moves.move_seconds(2**n_widths / n_widths)
+        self._cycle_seconds = n_climbers * settings.hill_climb_steps * try_seconds
+        self._cycle_seconds += (size - n_climbers) * moves.load_seconds
+        self._history: Replicas | None = None
 
     def archive(self) -> list[Bits]:
         return []
@@ -71,31 +105,147 @@ class GenerationalCycle:
     def receive_migrants(self, arrivals: Solutions, seconds_left: float) -> None:
         """Do nothing: only members breed."""
 
-    def breed(self, seconds_left: float) -> None:
-        """Replace the population by its next generation, or as much as the budget allows."""
-        population = self._population
-        size, elite = population.size, population.size
-        population.copy(population.order()[0], elite)
-        rows = population.rng.permutation(size)
-        n_climbers = (size - 1) // 2
-        for row in rows[:n_climbers]:
-            n_widths = n_window_widths(population.moves.n_variables)
-            population.climb(row, self._settings.hill_climb_steps, n_widths)
-        for k in range(n_climbers, size - 1, 2):
-            if population.budget:
-                self._mate(rows[k], rows[k + 1])
-        population.copy(elite, rows[-1])
+    def take_history(self) -> Replicas | None:
+        history, self._history = self._history, None
+        return history
 
-    def _mate(self, first: int, second: int) -> None:
-        """Put the better child in the first row, and the other, mutated, in the second."""
-        population, bits = self._population, self._population.replicas.bits
-        crosses = population.rng.random() < self._settings.crossover_rate
-        if crosses and population.budget >= _EVALUATIONS_PER_PAIR:
-            for row, child in zip(
-                (first, second), self._cross(bits[first], bits[second]), strict=True
-            ):
-                population.put(row, child)
-        better, worse = sorted((first, second), key=population.rank)
-        mutant = population.mutated(bits[worse], self._mutation_rate)
-        population.copy(better, first)
-        population.put(second, mutant)
+    def breed(self, seconds_left: float) -> None:
+        self.breed_many(1, 0.0, seconds_left)
+
+    def breed_many(self, most: float, seconds: float, seconds_left: float) -> int:
+        population, moves = self._population, self._population.moves
+        in_time = min(seconds, seconds_left) / self._cycle_seconds
+        n_cycles = 1 if self._cross else max(int(min(most, in_time)), 1)
+        if self._cross:
+            self._cross_in_python(self._cross)
+        n_steps = n_cycles // CYCLES_PER_STEP if most < math.inf else 0
+        history = Replicas.allocate(moves, n_steps * population.size)
+        plan = new_key(population.rng), n_cycles, population.budget, self._halt
+        n_cycles, n_evaluations = _breeder(moves.functions)(
+            moves.data, population.replicas, self._breeding, history, *plan
+        )
+        population.charge(n_evaluations, 3 * CALL_SECONDS + n_cycles * self._cycle_seconds)
+        if n_steps := min(n_steps, n_cycles // CYCLES_PER_STEP):
+            self._history = history.first(n_steps * population.size)
+        return n_cycles
+
+    def _cross_in_python(self, cross: Crossover) -> None:
+        """Make the next generation's children. Their parents take no part in its hill climbing."""
+        population, breeding = self._population, self._breeding
+        for k in range((population.size - 1) // 2, population.size - 1, 2):
+            breeding.is_crossed[k] = population.rng.random() < breeding.crossover_rate
+            if breeding.is_crossed[k]:
+                parents = population.replicas.bits[breeding.rows[k : k + 2]]
+                breeding.children[k : k + 2] = cross(*parents)
+
+
+@inline
+def swap_between(a: Bits, b: Bits, first: int, last: int) -> None:
+    """Swap variables ``first`` to ``last - 1`` of two solutions, as two-point crossover does."""
+    for word in range(first >> 5, (last + 31) >> 5):
+        between = (1 << min(last - 32 * word, 32)) - (1 << max(first - 32 * word, 0))
+        swapped = (a[word] ^ b[word]) & between
+        a[word] ^= swapped
+        b[word] ^= swapped
+
+
+@inline
+def _uniform(key: uint32, counter: int) -> float:
+    """Return a random number strictly between 0 and 1."""
+    return (draw(key, counter) + 0.5) * 2.0**-32
+
+
+@inline
+def _mutate(bits: Bits, breeding: Breeding, key: uint32) -> None:
+    """Invert each bit with a fixed chance, by jumping from one such bit to the next."""
+    n, i = breeding.n_variables, -1
+    while True:
+        i += 1 + int(min(-math.log(_uniform(key, i)) * breeding.mutation_scale, n))
+        if i >= n:
+            return
+        invert(bits, i)
+
+
+@inline
+def _crossed(bits: Bits, breeding: Breeding, k: int, key: uint32) -> bool:
+    """Replace members ``rows[k]`` and ``rows[k + 1]`` by their children, unless they stay."""
+    a, b = bits[breeding.rows[k]], bits[breeding.rows[k + 1]]
+    if len(breeding.children):
+        for word in range(a.size * breeding.is_crossed[k]):
+            a[word], b[word] = breeding.children[k, word], breeding.children[k + 1, word]
+        return breeding.is_crossed[k]
+    if _uniform(key, 0) >= breeding.crossover_rate:
+        return False
+    n_cuts = breeding.n_variables + 1
+    one, other = below(draw(key, 1), n_cuts), below(draw(key, 2), n_cuts)
+    swap_between(a, b, min(one, other), max(one, other))
+    return True
+
+
+@inline
+def _is_better(replicas: Replicas, row: int, other: int) -> bool:
+    ranks = replicas.ranks
+    return better(ranks[row, 0], ranks[row, 1], ranks[other, 0], ranks[other, 1])
+
+
+@cache
+def _breeder(functions: MoveFunctions) -> Kernel:
+    load, climb = functions.load, hill_climb(functions)
+
+    @inline
+    def evaluate(data: Any, replicas: Replicas, row: int) -> None:
+        replicas.ranks[row, 0], replicas.ranks[row, 1] = load(data, state_of(replicas, row))
+
+    def breed(
+        data: Any,
+        replicas: Replicas,
+        breeding: Breeding,
+        history: Replicas,
+        key: uint32,
+        n_cycles: int,
+        budget: int,
+        halt: NDArray[np.uint8],
+    ) -> tuple[int, int]:
+        """Make generations in ``replicas``, and return their number and the evaluations used.
+
+        It stops early when ``budget`` is used up or ``halt`` is set. After every `CYCLES_PER_STEP`
+        generations the members are copied to the next rows of ``history``, while there are any.
+        """
+        rows, size, left = breeding.rows, len(breeding.rows), budget
+        n_climbers, spare = (size - 1) // 2, size
+        for cycle in range(n_cycles):
+            own, elite = draw(key, cycle), 0
+            for row in range(size):
+                elite = row if _is_better(replicas, row, elite) else elite
+            copy_replica(replicas, elite, replicas, spare)
+            for k in range(n_climbers):
+                n_steps = min(breeding.n_climb_steps, left)
+                shape = breeding.n_variables, n_steps, breeding.n_widths
+                climb(data, replicas, rows[k], *shape, draw(own, k))
+                left -= n_steps
+            for k in range(n_climbers, size - 1, 2):
+                first, second = rows[k], rows[k + 1]
+                can_cross = left >= _EVALUATIONS_PER_PAIR
+                if can_cross and _crossed(replicas.bits, breeding, k, draw(own, k)):
+                    for row in rows[k : k + 2]:
+                        evaluate(data, replicas, row)
+                    left -= 2
+                # The better child stays as it is, and the other is mutated.
+                if _is_better(replicas, second, first):
+                    first, second = rows[k], rows[k + 1] = second, first
+                if left:
+                    _mutate(replicas.bits[second], breeding, draw(own, k + 1))
+                    evaluate(data, replicas, second)
+                    left -= 1
+            copy_replica(replicas, spare, replicas, rows[size - 1])
+            for k in range(1, size):
+                other = below(draw(own, size + k), k + 1)
+                rows[k], rows[other] = rows[other], rows[k]
+            step, phase = divmod(cycle + 1, CYCLES_PER_STEP)
+            for row in range(size * (not phase and step * size <= len(history.ranks))):
+                copy_replica(replicas, row, history, (step - 1) * size + row)
+            if not left or is_halted(halt):
+                return cycle + 1, budget - left
+        return n_cycles, budget - left
+
+    return Kernel(breed)

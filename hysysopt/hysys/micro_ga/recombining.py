@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 from hysysopt.forms.moves import Bits
 from hysysopt.forms.replicas import Solutions
+from hysysopt.hysys.micro_ga.driver import Cycle
 from hysysopt.hysys.population import Population
 from hysysopt.hysys.settings import Settings
 
@@ -28,10 +29,8 @@ class Recombiner(Protocol):
         """Cross row ``parent`` with a few mates, and put the result in row ``child``."""
 
 
-class RecombiningCycle:
+class RecombiningCycle(Cycle):
     """Partition crossover of one member with a few mates. No member ever gets worse."""
-
-    needs_a_thread = False
 
     def __init__(
         self,

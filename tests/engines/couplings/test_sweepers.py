@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.stats import binom
 
 from hysysopt import QUBO, Ising, MaxCut
 from hysysopt.device.clock import Clock
-from hysysopt.device.cpu import Device
+from hysysopt.device.cpu import CallingThread, Device
 from hysysopt.engines.couplings import local_fields, multispin
 from hysysopt.engines.couplings.choice import fastest_first, offer_of
 from hysysopt.engines.couplings.colouring import colour
+from hysysopt.engines.couplings.hubs import has_hubs
 from hysysopt.engines.couplings.packed_replicas import PackedReplicas
 from hysysopt.engines.schedule import Anneal
 from hysysopt.forms.moves import pack, unpack
@@ -21,8 +23,10 @@ KERNELS = [("multispin", "signs"), ("float_sums", "integers"), ("local_fields", 
 class Replicas:
     """A kernel at one temperature, with random replicas to work on: at most ``n_replicas``."""
 
-    def __init__(self, kernel, graph, temperature, n_replicas, device):
-        self.sweeper = sweeper = offer_of(kernel, graph, np.array([float(temperature)]), device)
+    def __init__(self, kernel, graph, temperature, n_replicas, device, by_degree=False):
+        columns = np.atleast_1d(temperature).astype(float)
+        self.sweeper = sweeper = offer_of(kernel, graph, columns, device, by_degree=by_degree)
+        self.n_columns = len(columns)
         if kernel == "local_fields":
             n_replicas = min(n_replicas, sweeper.n_packs * sweeper.width)
         elif device.name != "cpu":
@@ -33,7 +37,8 @@ class Replicas:
         self.packs.randomise(n_replicas, np.uint32(5))
 
     def sweep(self, n_sweeps, *, warm, key=0, rough=False):
-        segment = Anneal(self.n_replicas, 1, n_sweeps * warm).advance(n_sweeps, np.uint32(key))
+        anneal = Anneal(self.n_replicas, self.n_columns, n_sweeps * warm * self.n_columns)
+        segment = anneal.advance(n_sweeps, np.uint32(key))
         state, costs = self.packs.holding(self.n_replicas)
         self.sweeper.start(state, segment, costs, rough=rough)
         self.device.wait()
@@ -110,7 +115,7 @@ def test_cold_sweeps_match_a_plain_loop(shape, kernel, weights, opened):
 def test_a_matrix_is_as_narrow_as_its_weights_allow(largest, dtype, opened):
     weights = np.random.default_rng(0).integers(-largest, largest + 1, (530, 530))
     graph = Ising(5 * weights[0], np.triu(weights, 1)).couplings
-    in_units = local_fields.rounded(opened.upload(graph), np.array([1.0, 0]), 544, True, opened)
+    in_units = local_fields.rounded(graph, np.array([1.0, 0]), 544, True, CallingThread())
     assert in_units.weights.dtype == dtype
     check_cold_sweeps("local_fields", graph, opened)
 
@@ -188,6 +193,27 @@ def test_every_counter_length_accepts_at_the_metropolis_rate(field, opened):
     assert np.mean(flips) == pytest.approx(
         31 / 32 * np.exp(-penalised_delta / temperature), abs=0.012
     )
+
+
+@pytest.mark.parametrize("kernel", ["multispin", "float_sums", "local_fields"])
+def test_a_hub_flips_at_the_temperature_of_its_degree(kernel, opened):
+    """Each of 64 hubs has 16 leaves. The median degree is 1, and the root mean square 4."""
+    if kernel == "local_fields" and opened.name != "cpu":
+        pytest.skip("That kernel is for dense graphs, which have no hubs.")
+    edges = {(hub, 64 + 16 * hub + leaf): -1 for hub in range(64) for leaf in range(16)}
+    graph, columns = Ising(None, edges).couplings, np.linspace(1.8, 0.1, 32)
+    assert has_hubs(graph)
+    replicas, flips = Replicas(kernel, graph, columns, 256, opened, by_degree=True), []
+    for key in range(8192 // replicas.n_replicas):
+        replicas.packs.write(pack(np.zeros((1, graph.n_variables))), replicas.n_replicas)
+        replicas.sweep(1, warm=True, key=key)
+        flips.append(replicas.x()[:, np.diff(graph.indptr)[:-1] == 16])
+    of_leaf, of_hub = 1.8 / 4**0.5 * np.array([1, 16]) ** 0.75
+    leaves_go_first, n_flipped = sweep_order(kernel, graph, opened)[0] >= 64, np.arange(17)
+    chances = binom.pmf(n_flipped, 16, leaves_go_first * np.exp(-2 / of_leaf))
+    expected = chances @ np.exp(np.minimum(4 * n_flipped - 32, 0) / of_hub)
+    # The kernels round temperatures. At the same temperature for all, no hub would flip.
+    assert np.mean(flips) == pytest.approx(expected, rel=0.3)
 
 
 @pytest.mark.parametrize(("kernel", "weights"), KERNELS)

@@ -1,9 +1,12 @@
 """The paper's mesh, against a plain loop that evaluates every candidate in full."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from hysysopt import HySySOptimizer
+from hysysopt import MMDP, HySySOptimizer
 from hysysopt.core.search import UNLIMITED, Remaining
 from hysysopt.forms.moves import pack, unpack
 from hysysopt.forms.replicas import Replicas
@@ -58,19 +61,45 @@ def test_steps_match_a_plain_loop(growth, n, widths, weights, opened):
     np.testing.assert_array_equal(unpack(result.solutions.bits[0], n), expected[costs.argmin()])
 
 
-def test_migration_replaces_its_share_and_only_by_better_solutions(opened):
+@pytest.mark.parametrize(("best_at", "n_steps", "share"), [(None, 3, 0), (2, 2, 0), (2, 3, 0.15)])
+def test_migration_replaces_its_share_at_each_step_and_only_by_better_solutions(
+    best_at, n_steps, share, opened
+):
     problem = kinds.random_problem("qubo", "integers", 16, seed=0)
     every = naive.all_solutions(16)
     costs = naive.cost(problem.couplings, every)
-    for member, n_replaced in [(costs.argmax(), 0), (costs.argmin(), round(0.15 * 64))]:
-        mesh = mesh_for(problem, opened)
-        visit(mesh, 64)
-        members = Replicas.allocate(problem.moves, 1)
-        members.bits[:], members.ranks[:] = pack(every[member]), (0, costs[member])
-        mesh.inject(members)
-        x, held = contents(mesh, problem, opened)
-        assert (x == every[member]).all(axis=1).sum() == n_replaced
-        np.testing.assert_array_equal(held, naive.cost(problem.couplings, x))
+    chosen = [costs.argmin() if step == best_at else costs.argmax() for step in range(3)]
+
+    def after_steps(rate):
+        mesh = mesh_for(problem, opened, n_columns=1000, population_size=2, migration_rate=rate)
+        visit(mesh, 4000)
+        history = Replicas.allocate(problem.moves, 6)
+        history.bits[:] = pack(every[chosen]).repeat(2, axis=0)
+        history.ranks[:] = np.column_stack([[0] * 6, costs[chosen].repeat(2)])
+        mesh.inject(history)
+        mesh._n_planned = 4000 * n_steps
+        mesh.start()
+        return contents(mesh, problem, opened)
+
+    x, held = after_steps(0.15)
+    is_changed = (x != after_steps(0)[0]).any(axis=1)
+    assert is_changed.mean() == pytest.approx(share, abs=0.02 * bool(share))
+    assert (x[is_changed] == every[costs.argmin()]).all()
+    np.testing.assert_array_equal(held, naive.cost(problem.couplings, x))
+
+
+@pytest.mark.parametrize("k", [1, 2, 7])
+def test_whole_windows_of_mmdp_match_single_flips(k, opened):
+    """With linear growth the windows have every width, up to all the variables."""
+    problem, held = MMDP(k), []
+    plain = replace(problem.moves, functions=problem.moves.functions._replace(window_trial=None))
+    for moves in problem.moves, plain:
+        mesh = mesh_for(SimpleNamespace(moves=moves), opened, row_growth="linear")
+        visit(mesh, 8 * (6 * k) ** 2)
+        held.append(contents(mesh, problem, opened))
+    assert problem.moves.functions.window_trial
+    np.testing.assert_array_equal(held[0][0], held[1][0])
+    np.testing.assert_allclose(held[0][1] / -1e6, problem.evaluate(held[0][0]))
 
 
 def test_the_mesh_narrows_to_its_budget_and_says_so(opened):
