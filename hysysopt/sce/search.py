@@ -238,8 +238,9 @@ class ComplexSearch(Search):
         best = states["best_cost"].argmin()
         if self._log is None and self._settings.n_best == 1:
             k, slot = int(numbers[best]), int(states["best_trial"][best])
-            place = k, slice(slot, slot + 1)
-            found = download(complexes.trials[place]), download(complexes.values[place])
+            found = [
+                download(each[k][slot : slot + 1]) for each in (complexes.trials, complexes.values)
+            ]
             self._found = Trials(*found, numbers[best : best + 1])
             return
         is_used = np.zeros(tuple(complexes.values.shape), bool)

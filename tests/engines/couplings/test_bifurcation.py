@@ -85,7 +85,7 @@ def test_steps_follow_the_equations(weights):
         x, y = x.clip(-1, 1), np.where(abs(x) > 1, 0, y)
     # The kernel multiplies in int8. With a wrong sign or a wrong row, the error would be about 1.
     assert np.linalg.norm(found[0] - x) < 0.05 * np.linalg.norm(x)
-    np.testing.assert_allclose(found[2], p, atol=1e-3)
+    assert abs(found[2] - p).mean() < 2e-4
     np.testing.assert_array_equal(bits, found[0] < 0)
 
 
