@@ -20,6 +20,13 @@ from hysysopt.device.rng import draw
 QUENCH = 2
 """The number of sweeps at temperature 0 that end each anneal."""
 
+QUENCH_SHARE = 0.02
+"""This share of the sweeps of a graph's anneal is added to its quench.
+
+With real weights, some flips change the cost by far less than the coldest temperature, and those
+bits settle only then.
+"""
+
 ENTRY = 0.4
 """Migrants enter at this share of an anneal, which is cold enough to keep their structure."""
 

@@ -18,15 +18,12 @@ from hysysopt.device.opening import open_device
 from hysysopt.device.rng import new_key
 from hysysopt.engines.couplings.engine import CouplingsEngine
 from hysysopt.engines.engine import Scoring
-from hysysopt.engines.schedule import QUENCH, Anneal
+from hysysopt.engines.schedule import QUENCH, QUENCH_SHARE, Anneal
 from hysysopt.engines.temperatures import N_COLUMNS, Temperatures, temperatures_for
 from hysysopt.forms.moves import unpack
 from hysysopt.presolve.analysis import analyse
 from hysysopt.presolve.reformulations import GraphProblem
 from hysysopt.problems.quadratic import QuadraticProblem
-
-# This share of an anneal's sweeps is its quench, in which the bits with small weights settle.
-_QUENCH_SHARE = 0.02
 
 
 def annealed_reads(
@@ -75,7 +72,7 @@ def _batches(
         size, n_batches = min(n_left, engine.n_replicas), math.ceil(n_left / engine.n_replicas)
         end = clock() + (deadline - clock()) / n_batches
         length = int(min(n_sweeps, max(throughput.units_in(end - clock()), 0)))
-        anneal = Anneal(size, N_COLUMNS, length, QUENCH + int(_QUENCH_SHARE * length))
+        anneal = Anneal(size, N_COLUMNS, length, QUENCH + int(QUENCH_SHARE * length))
         engine.restart(size, new_key(rng))
         while anneal.left:
             anneal.compress(int(min(throughput.units_in(end - clock()), UNLIMITED)), may_relax=True)

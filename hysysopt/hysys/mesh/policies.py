@@ -15,7 +15,7 @@ from hysysopt.core.search import UNLIMITED
 from hysysopt.core.throughput import ROUND_SECONDS
 from hysysopt.device.cpu import Device
 from hysysopt.engines.engine import Engine
-from hysysopt.engines.schedule import ANNEAL_SHARE, QUENCH, Anneal
+from hysysopt.engines.schedule import ANNEAL_SHARE, QUENCH, QUENCH_SHARE, Anneal
 from hysysopt.engines.temperatures import DESCENT_SWEEPS
 from hysysopt.forms.moves import Moves
 from hysysopt.hysys.mesh.base import n_replicas_for
@@ -73,9 +73,7 @@ class CouplingsPolicy:
     # A resumed search has no results yet, so it skips ahead only to a length of which this many
     # anneals fit the limits.
     _RESUMED_ANNEALS = 4
-    # With real weights, some flips change the cost by far less than the coldest temperature, so
-    # those bits never settle. This share of an anneal's sweeps is therefore moved to its quench.
-    _TAIL_SHARE = 0.02
+    _TAIL_SHARE = QUENCH_SHARE
     # These estimate the host's work around an anneal. Anneals and rounds are made long enough that
     # this work does not take most of their time.
     _HOST_SECONDS, _LOADS_PER_ANNEAL, _LONGEST_ROUND = 1e-3, 2.0, 0.1
