@@ -16,7 +16,7 @@ from hysysopt.core.problem import Problem
 from hysysopt.core.progress import Progress
 from hysysopt.core.result import TRACE, Result, history_dtype
 from hysysopt.core.search import Candidate, Presolved, Proof, Search, Summary
-from hysysopt.core.solution_pool import SolutionPool, measured, rank
+from hysysopt.core.solution_pool import SolutionPool, measured, rank, tightest
 from hysysopt.device.clock import Clock
 
 _LONGEST_TRACE = 2000
@@ -145,9 +145,8 @@ class Run:
         return self._proof.is_complete and self._proof.n_best == self._reporting.n_best
 
     def _bound(self) -> float | None:
-        bounds = [each for each in (self._problem._bound, self._search.bound) if each is not None]
-        tightest = min if self._problem.sense == "max" else max
-        best, bound = self.incumbents.best, tightest(bounds, default=None)
+        best = self.incumbents.best
+        bound = tightest((self._problem._bound, self._search.bound), self._problem.sense)
         is_proved = self._proof.is_complete or self.stop_reason == "optimal"
         if not (best and best.feasible):
             return None if is_proved else bound

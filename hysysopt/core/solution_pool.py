@@ -2,6 +2,7 @@
 
 import math
 from bisect import insort
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,12 @@ def rank(solution: Solution | Candidate | None, sense: str) -> tuple[float, floa
     if not math.isfinite(solution.value):
         return violation, math.inf
     return violation, -solution.value if sense == "max" else solution.value
+
+
+def tightest(bounds: Iterable[float | None], sense: str) -> float | None:
+    """Return the bound that says most, or None if there is none."""
+    choose = min if sense == "max" else max
+    return choose((bound for bound in bounds if bound is not None), default=None)
 
 
 def measured(problem: Problem, stack: NDArray[np.number], finder: str) -> list[Candidate]:

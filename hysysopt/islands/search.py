@@ -32,7 +32,7 @@ from hysysopt.core.search import (
     Step,
     Summary,
 )
-from hysysopt.core.solution_pool import rank
+from hysysopt.core.solution_pool import rank, tightest
 from hysysopt.core.workers import parallel_options
 from hysysopt.device.clock import Clock
 from hysysopt.islands.epoch import ON_AN_ISLAND, Epoch, Report, forget, run_epoch
@@ -131,8 +131,7 @@ class IslandSearch(Search):
     def _take_proofs(self) -> None:
         """What one island has proved holds for all."""
         bounds = [self.bound, *(report.bound for report in self._reports.values())]
-        tightest = min if self._problem.sense == "max" else max
-        self.bound = tightest((each for each in bounds if each is not None), default=None)
+        self.bound = tightest(bounds, self._problem.sense)
         if any(report.is_optimal for report in self._reports.values()):
             self.proof = Proof(int(self._method.n_best), is_complete=True)
 
