@@ -15,7 +15,7 @@ from hysysopt import HySySOptimizer, MaxCut
 from hysysopt.datasets import load_gset
 from hysysopt.datasets.gset import recipes
 
-TIME_LIMIT, PASS_SECONDS = 30.0, 5.0
+TIME_LIMIT, PASS_SECONDS = 30.0, 20.0
 
 # The TTS in seconds of the discrete simulated bifurcation machine (Goto and others, 2021).
 DSBM = {
@@ -78,9 +78,7 @@ def one_pass(device: str) -> None:
     def rows() -> Iterator[list[Any]]:
         for name in filter(lambda name: name != "K2000", recipes()):
             graph = load_gset(name)
-            # Only on a large graph is there hope of a new record, for which a search must go on.
-            target = graph.best_known if graph.n_variables < 5000 else None
-            limits = {"time_limit": PASS_SECONDS, "target": target}
+            limits = {"time_limit": PASS_SECONDS, "target": graph.best_known}
             result = HySySOptimizer(**limits, random_state=0, **SETUPS[setup]).fit(graph).result_
             gaps.append(graph.best_known - result.best.value)
             if gaps[-1] < 0:

@@ -14,6 +14,15 @@ from benchmarks.report import duration, print_table
 from hysysopt import HySySOptimizer, MaxCut
 from hysysopt.datasets import load_gset
 
+_FIRST_FITS = {
+    "the karate club": "import networkx; problem = MaxCut(networkx.karate_club_graph())",
+    "a QUBO of 100 with two constraints": (
+        "import numpy; rng = numpy.random.default_rng(0); Q = rng.integers(-9, 10, (100, 100));"
+        "weights = dict(enumerate(rng.integers(1, 20, 100).tolist()));"
+        "problem = QUBO(Q, constraints=[Linear(weights, ub=200), OneHot(range(10))])"
+    ),
+}
+
 
 def main() -> None:
     """Print the times of fits without a limit, and of the command."""
@@ -30,6 +39,10 @@ def _rows() -> Iterator[list[object]]:
             values.add(optimizer.set_params(random_state=seed).fit(graph).best_.value)
             times.append(perf_counter() - started)
         yield _row(f"`fit` on two cores with no limit, {label}", times, *sorted(values))
+    for label, statement in _FIRST_FITS.items():
+        script = f"from hysysopt import *; {statement}; HySySOptimizer(random_state=0).fit(problem)"
+        with TemporaryDirectory() as cache:
+            yield _row(f"a script that fits {label}, first time", [_python(cache, "-c", script)])
     with TemporaryDirectory() as cache:
         yield _row("`hysysopt solve G1`, first time", [_command(cache, "solve", "G1")])
         yield _row(
@@ -49,7 +62,10 @@ def _row(label: str, times: list[float], *values: float) -> list[object]:
 
 
 def _command(cache: str, *arguments: str) -> float:
+    return _python(cache, "-m", "hysysopt", *arguments)
+
+
+def _python(cache: str, *arguments: str) -> float:
     started, environment = perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
-    command = [sys.executable, "-m", "hysysopt", *arguments]
-    subprocess.run(command, env=environment, check=True, capture_output=True)
+    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
     return perf_counter() - started
