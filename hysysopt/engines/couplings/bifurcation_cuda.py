@@ -42,7 +42,7 @@ _STEP_SECONDS, _TILE_SECONDS = 2e-6, 0.12e-6
 _TIME_STEP = 1.1
 # Each replica has its own A, and its own factor on the fields at the start, which then tends to 1.
 # With equal ones, long runs would lead nearly all replicas to the same optimum.
-_LEAST_A, _MOST_A, _WEAKEST, _STRONGEST = 0.2, 0.4, 0.5, 1.5
+_LEAST_A, _MOST_A, _WEAKEST, _STRONGEST = 0.22, 0.34, 0.5, 1.5
 # The quench's weights must be precise enough for a temperature of this share of the radius, at
 # which an anneal would end.
 _COLD = 0.065

@@ -78,7 +78,7 @@ def test_steps_follow_the_equations(weights):
         engine.advance(anneal.advance(3, np.uint32(2)), Scoring.NONE)
         found, bits = oscillators(engine, gpu), unpack(engine.read(np.arange(64)), N)
     for step in range(40, 43):
-        p -= (1 - (0.2 + 0.2 * a) * x**2) * p / (100 - step)
+        p -= (1 - (0.22 + 0.12 * a) * x**2) * p / (100 - step)
         fields = (1 + (b - 0.5) * (1 - step / 100)) * matrix[N, :N]
         y += 1.1 * (x @ matrix[:N, :N] + fields - p * x)
         x += 1.1 * y
