@@ -126,6 +126,7 @@ class Result:
     temperature_range : (float, float) or None
         The hottest and the coldest temperature of annealing, in the units of that parameter. Of
         several annealing searches, it is the one with the best solution. None if none annealed.
+        In a graph with hubs, each node starts at a multiple of the hot end that suits its degree.
     """
 
     best: Solution

@@ -23,7 +23,7 @@ _CACHE_LINE = 64
 # Work is split into more parts than there are threads, so that a thread that is still busy with
 # something else can leave its share to the others.
 _PARTS_PER_THREAD = 4
-# Starting a thread takes about as long as reading a fifth of this many entries of a graph.
+# A thread is worth starting only if it has this many entries of a graph to read.
 _ENTRIES_PER_THREAD = 1 << 19
 
 

@@ -97,7 +97,7 @@ class Gpu(Device):
     def close(self) -> None:
         super().close()
         if self._halt is not None:
-            # In its turn, the copy would wait for the very kernel that it should stop.
+            # If it were queued, the copy would wait for the very kernel that it should stop.
             self._queue.write(self._halt, self.halt, at_once=True)
 
     @property

@@ -46,7 +46,8 @@ def left_place(row: Any, word: Any) -> Any:
 def right_place(row: Any, column: Any) -> Any:
     """Return where a right tile has an entry.
 
-    The instruction deals the rows to the lanes in pairs. This order gives a lane 16 in a row.
+    The instruction deals the rows to the lanes in pairs. With the rows in this order, the sums of
+    one lane belong to 16 consecutive rows.
     """
     return TILE * (8 * (row >> 1 & 7) + 2 * (row >> 4) + (row & 1)) + column
 

@@ -18,7 +18,7 @@ class _IntermediateCode(JITCodeLibrary):
 
     @property
     def codegen(self) -> Any:
-        """numba would write the function's Python environment into machine code, which is none."""
+        """numba would patch the machine code with a Python object, and here there is no code."""
         return SimpleNamespace(set_env=lambda name, environment: None)
 
     def _optimize_final_module(self) -> None:

@@ -21,7 +21,7 @@ QUENCH = 2
 """The number of sweeps at temperature 0 that end each anneal."""
 
 QUENCH_SHARE = 0.02
-"""This share of the sweeps of a graph's anneal is added to its quench.
+"""The quench of a graph is longer by this share of the anneal's sweeps.
 
 With real weights, some flips change the cost by far less than the coldest temperature, and those
 bits settle only then.

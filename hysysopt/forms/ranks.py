@@ -20,8 +20,8 @@ def better(violation: Any, cost: Any, other_violation: Any, other_cost: Any) -> 
 def best_first(ranks: Ranks, count: int | None = None) -> NDArray[np.intp]:
     """Return the rows of the ``count`` best ranks, in order. Ties go to the earlier row."""
     violations, costs = ranks.T
-    if count is None or count >= len(ranks):
-        return np.lexsort((costs, violations))
+    if not count or count >= len(ranks):
+        return np.lexsort((costs, violations))[:count]
     if violations.any():
         rows = np.flatnonzero(violations <= np.partition(violations, count - 1)[count - 1])
         return rows[best_first(ranks[rows], None if violations[rows].any() else count)[:count]]

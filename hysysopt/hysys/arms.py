@@ -45,9 +45,11 @@ _LEAST_COVER_SHARE = 2.0
 _LEAST_DENSITY = 0.05
 # Penalties make a problem harder than it looks, so that search's patience is multiplied by this.
 _RECOVERED_PATIENCE = 4.0
-# On a dense spin glass, annealing starts after the patience of simulated bifurcation, which is this
-# many times shorter than its cycle of lengths. Each of the two keeps at least this share.
-_BIFURCATION_PATIENCE, _LEAST_GLASS_SHARE = 3.0, 1 / 2
+# Simulated bifurcation's own patience is half a cycle of its lengths, after which annealing starts.
+# A fit with no limit multiplies that by this, to allow for a whole cycle.
+_BIFURCATION_PATIENCE = 3.0
+# On a dense spin glass, the one of those two searches that is behind keeps this share.
+_LEAST_GLASS_SHARE = 1 / 2
 # Fields that are this share of the other weights are a sign of penalties. Without such a sign,
 # annealing at the guessed temperatures is usually the best choice.
 _BIAS = 1 / 4
@@ -71,7 +73,7 @@ class Arms(Builders):
     def _bifurcation(self, analysis: Analysis) -> Sweeper | None:
         """Return the kernel of simulated bifurcation, if the problem is a dense spin glass."""
         graph, settings, device = self.problem.couplings, self.settings, self.device
-        is_own = settings.temperature_range or callable(settings.crossover)
+        is_own = settings.temperature_range or settings.crossover not in ("partition", None)
         has_structure = analysis.reduced or analysis.lowered or analysis.recovered
         if settings.cell != "auto" or is_own or has_structure or not could_be_glass(graph, device):
             return None

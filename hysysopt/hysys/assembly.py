@@ -103,8 +103,11 @@ def assemble(
     waits = (
         (form.couplings or form.program) and settings.has_engine and settings.mesh_feeds_micro_ga
     )
-    delay = _loads_before_breeding(form) * form.moves.load_seconds if waits else 0.0
-    micro_ga = MicroGA(population, cycle, device, delay=delay)
+    # A crossover that the user has chosen must get its turn, whatever it is likely to gain.
+    is_optional = settings.crossover == "partition"
+    n_loads = _loads_before_breeding(form) if is_optional else _LOADS_BEFORE_BREEDING
+    delay = n_loads * form.moves.load_seconds if waits else 0.0
+    micro_ga = MicroGA(population, cycle, device, delay=delay, is_optional=is_optional)
     return HySySSearch(form.moves, mesh, micro_ga, settings, device, n_spent)
 
 
@@ -129,8 +132,8 @@ def bifurcation_search(
     engine = BifurcationEngine(sweeper, n, n_replicas_for(budget, n), device)
     policy = BifurcationPolicy(engine, moves, settings, device)
     mesh = AnnealingMesh(engine, policy, n, settings, device, mesh_rng)
-    starts = Population(moves, settings.population_size, host_rng)
-    return MeshSearch(moves, mesh, starts, settings, device, 0)
+    # Oscillators cannot start from a solution, so there is no room for any.
+    return MeshSearch(moves, mesh, Population(moves, 0, host_rng), settings, device, 0)
 
 
 def _mesh(

@@ -115,5 +115,5 @@ class MeshSearch(Search):
         # The population has one spare row after its members.
         starts, row = self._starts, self._starts.size
         starts.put(row, pack(incumbents[0].x) if incumbents else starts.random_bits())
-        starts.climb(row, int(seconds / self._moves.move_seconds(1)), n_widths=1)
+        starts.climb(row, int(seconds / self._moves.move_seconds(1)))
         return Solutions(starts.replicas.bits[[row]], starts.replicas.ranks[[row]])

@@ -45,6 +45,7 @@ class HySySOptimizer(HySySMethod, Optimizer):
         "auto" tries annealing, tabu search and a search under any constraints that it recognises
         in penalties, and gives most of the budget to the best. Under constraints it also tries
         constraint weighting, and tabu search over one-hot groups. Other problems it anneals.
+        On a GPU, a dense spin glass gets simulated bifurcation and annealing, with no micro-GA.
     row_growth : {"exponential", "linear"}, default "exponential"
         A cell in row r makes 2**r, or r + 1, sweeps or inversions.
     n_columns : int or "auto", default "auto"
@@ -52,6 +53,7 @@ class HySySOptimizer(HySySMethod, Optimizer):
     temperature_range : "auto" or (hot, cold), default "auto"
         In the objective's units: at temperature T a loss of d is accepted with chance exp(-d / T).
         "auto" guesses from the weights, and measures. ``result_.temperature_range`` has its choice.
+        In a graph with hubs, "auto" also scales each node's hot end by its degree.
     population_size : int, default 5
         Members of the micro-GA.
     crossover : {"partition", "two_point"} or callable, default "partition"

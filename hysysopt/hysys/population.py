@@ -78,17 +78,12 @@ class Population:
         """Set a row from another, which takes no evaluation."""
         self.replicas.assign(target, self.replicas, source)
 
-    def climb(self, row: int, n_steps: int, n_widths: int) -> None:
-        """Hill climb from one row, by inverting random windows and keeping each improvement.
-
-        A window is 1, 2, 4, ... or ``2**(n_widths - 1)`` bits wide. The climb makes ``n_steps``
-        tries, or as many as the budget allows.
-        """
+    def climb(self, row: int, n_steps: int) -> None:
+        """Hill climb from one row by random flips: ``n_steps``, or as many as the budget allows."""
         moves, n_steps = self.moves, int(min(n_steps, self.budget))
         n, key = moves.n_variables, new_key(self.rng)
-        _climber(moves.functions)(moves.data, self.replicas, int(row), n, n_steps, n_widths, key)
-        mean_width = ((1 << n_widths) - 1) / n_widths
-        self.charge(n_steps, CALL_SECONDS + n_steps * moves.move_seconds(mean_width))
+        _climber(moves.functions)(moves.data, self.replicas, int(row), n, n_steps, 1, key)
+        self.charge(n_steps, CALL_SECONDS + n_steps * moves.move_seconds(1))
 
     def random_bits(self) -> Bits:
         """Return a uniformly random solution."""

@@ -31,7 +31,7 @@ LEAST_SHARE = 1 / 24
 # The share of an arm that is behind only because it has had less effort than the leader.
 _PROMISING_SHARE = 1 / 2
 # A turn is useless without this many evaluations for each variable, or without this much time
-# beyond `Arm.n_loads`.
+# plus that of `Arm.n_loads` full evaluations.
 _FEWEST_SWEEPS, _FEWEST_SECONDS = 512, 2e-3
 
 _NO_RANK = math.inf, math.inf
@@ -49,7 +49,7 @@ class Arm:
     So setting it up does not delay a fit that the first arm ends quickly.
     """
     waits: bool = False
-    """Whether it starts as late as a long shot does, but then with a full share."""
+    """Whether in a fit from scratch it starts as late as a long shot, but with a full share."""
     is_on_host: bool = False
     """Whether it runs on the CPU even in a fit that has a GPU."""
     least_share: float = LEAST_SHARE
@@ -133,11 +133,14 @@ class Portfolio(Search):
         problem, self._restored = self._problem, search_state
         members = measured(problem, search_state.population, "checkpoint")
         self._restored_rank = min((rank(each, problem.sense) for each in members), default=_NO_RANK)
+        for arm in self._arms:
+            arm.waits = False
         self._first.restore(search_state)
         self._start = lambda search: search.restore(SearchState(search_state.population))
 
     def inject(self, x: NDArray[Any]) -> None:
         for arm in self._arms:
+            arm.waits = False
             if arm.search:
                 arm.search.inject(x)
         self._start = lambda search: search.inject(x)

@@ -51,8 +51,10 @@ def learn_speed(moves: Moves, limits: Limits, clock: Clock, rng: np.random.Gener
     timed.admit(bits)
     load = trial = max(clock() - started - 2 * CALL_SECONDS, moves.load_seconds, least)
     if moves.functions.is_incremental:
+        # A climb of no steps builds the kernel, which must not be timed.
+        timed.climb(0, 0)
         started = clock()
-        timed.climb(0, _N_TRIALS, n_widths=1)
+        timed.climb(0, _N_TRIALS)
         trial = max((clock() - started - 2 * CALL_SECONDS) / _N_TRIALS, moves.trial_seconds, least)
     corrected = replace(moves, load_seconds=load, trial_seconds=trial)
     return Speed(corrected, limits.budget - timed.budget, timed.members())

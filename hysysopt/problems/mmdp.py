@@ -68,7 +68,8 @@ class MMDP(BitProblem):
 
     @cached_property
     def moves(self) -> Moves:
-        n_blocks, is_in_order = self.n_variables // _BLOCK, (np.diff(self._block_of) <= 1).all()
+        n_blocks = self.n_variables // _BLOCK
+        is_in_order = np.array_equal(self._block_of, np.arange(self.n_variables) // _BLOCK)
         return Moves(
             functions=_IN_ORDER if is_in_order else _FUNCTIONS,
             data=_Data(self._block_of, _GAINS),

@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from hysysopt import QUBO, HySySOptimizer, MaxCut, MicroGAOptimizer, SNSOptimizer
+from hysysopt import QUBO, BinaryProblem, HySySOptimizer, MaxCut, MicroGAOptimizer, SNSOptimizer
 from hysysopt.datasets import load_gset, make_maxsat
 from hysysopt.device.cpu import Device
 from hysysopt.forms.moves import unpack
@@ -281,3 +281,19 @@ def test_a_users_crossover_is_checked():
     optimizer = HySySOptimizer.from_paper(crossover=lambda a, b, problem, rng: a + 2)
     with pytest.raises(ValueError, match="what crossover returns must hold only 0 and 1"):
         optimizer.fit(G14)
+
+
+def test_a_users_crossover_runs_even_where_ours_would_wait():
+    calls = []
+    optimizer = HySySOptimizer(crossover=lambda a, *_: calls.append(1) or a, random_state=0)
+    optimizer.set_params(device="cpu").fit(kinds.dense_glass(100))
+    assert calls
+
+
+def test_a_round_of_the_papers_setting_is_one_step_with_a_users_objective():
+    counts = []
+    optimizer = HySySOptimizer.from_paper(max_evaluations=20_000, random_state=0, device="cpu")
+    optimizer.set_params(callback=lambda result: counts.append(result.n_evaluations))
+    optimizer.fit(BinaryProblem(lambda x, data: x.sum(), 16))
+    # The mesh has 4 x 16 cells, and the micro-GA makes 14 generations of 103 evaluations.
+    assert np.diff(counts).max() <= 64 + 15 * 103

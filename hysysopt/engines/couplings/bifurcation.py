@@ -33,7 +33,7 @@ from hysysopt.forms.per_graph import per_graph
 _FEWEST_NODES = 1024
 _N_SAMPLED = 128
 # The sample's largest singular value may exceed that of independent weights by this factor.
-_CHANCE = 1.04
+_MARGIN = 1.04
 # Beyond this multiple of the typical weight, int8 would be too coarse for the others.
 _LARGEST_WEIGHT = 10.0
 # A field beyond this multiple of the radius, as a root mean square, is a sign of penalties.
@@ -67,7 +67,7 @@ def as_glass(graph: Couplings, largest: float, *, fields: NDArray[np.number]) ->
     sample = (graph.matrix()[rows].toarray()[:, :n] / largest).astype(np.float32)
     products = sample @ sample.T
     mean_square = float(products.diagonal().mean())
-    edge = mean_square * (_CHANCE * (1 + math.sqrt(_N_SAMPLED / n))) ** 2
+    edge = mean_square * (_MARGIN * (1 + math.sqrt(_N_SAMPLED / n))) ** 2
     if mean_square * _LARGEST_WEIGHT**2 < n or np.linalg.eigvalsh(products)[-1] > edge:
         return None
     radius = 2 * largest * math.sqrt(mean_square)

@@ -48,7 +48,8 @@ def offer_of(
 ) -> Sweeper | None:
     """Return the named kernel set up for a graph, or None if it does not support the graph.
 
-    A temperature of 0 is appended for the quench. ``by_degree`` gives `hubs` their own.
+    A temperature of 0 is appended for the quench. With ``by_degree``, a node's temperature depends
+    on its degree; see the module `hubs`.
     """
     with compiling():
         module = import_module(f"{__package__}.{name}_{device.name.partition(':')[0]}")

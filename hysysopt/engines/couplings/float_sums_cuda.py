@@ -29,7 +29,7 @@ def sweeper(
     scaled, thresholds = in_float32(graph, ladder.temperatures)
     exact = device.upload(graph)
     on_device = exact._replace(weights=device.upload(scaled.weights))
-    layout, weights = lay_out(scaled, on_device, ladder.rungs, device, weighted=True)
+    layout, weights = lay_out(graph, on_device, ladder.rungs, device, weighted=True)
     tables = weights, device.upload(thresholds)
     program = CudaProgram(_stepped, layout, tables, 1e-6, Scorer(exact, 1.0, device))
     return CudaSweeper(program, graph.n_variables, device)

@@ -65,7 +65,8 @@ def lay_out(
 ) -> tuple[Layout, NDArray[np.float32]]:
     """Return a graph's tasks, and the weight of each entry in an array on the device.
 
-    ``on_device`` is the device's copy of ``graph``. The weights are empty unless ``weighted``.
+    ``on_device`` is the device's copy of ``graph``, with the weights that the kernel is to read.
+    The weights returned are empty unless ``weighted``.
     """
     nodes, firsts, headers, bounds = _tasks_of(graph)
     n_tasks, top_degree = len(headers), int(headers[0, 3])

@@ -50,7 +50,7 @@ class Rounded(NamedTuple):
     exponent: int
     """The unit is 2 to this power."""
     is_exact: bool
-    """Whether rounding has changed no weight, so that the fields give the true cost."""
+    """Whether the weights are integers that rounding left alone, so that fields give true costs."""
 
     @property
     def unit(self) -> float:

@@ -38,8 +38,8 @@ def sweeper(
 ) -> "FieldsSweeper | None":
     """Return the local fields kernel set up for a graph, with the weights as a dense matrix.
 
-    Return None if one block cannot hold all the fields, or if `rounded` refuses the graph. A dense
-    graph has no hubs to speak of, so ``by_degree`` has no effect.
+    Return None if one block cannot hold all the fields, or if `rounded` refuses the graph. All
+    nodes are at one temperature, whatever ``by_degree`` says.
     """
     length = -(-graph.n_variables // (STAGES * WARP)) * STAGES * WARP
     if length > STAGES * LARGEST_BLOCK:

@@ -69,7 +69,7 @@ class FlipMesh(Mesh):
 
     A round makes many steps, with a migration before each. For that the micro-GA runs one round
     ahead, and records its members at each step. In the paper's setting it takes nothing from the
-    mesh, so the search is the same as if the two waited for each other after every step.
+    mesh, so the mesh meets nearly the same members as if it had waited for them at each step.
     """
 
     def __init__(
@@ -122,15 +122,17 @@ class FlipMesh(Mesh):
         """
         settings, size = self._settings, self._size
         visits = min(max(_GROWTH * count, size), most)
-        if settings.crossover == "two_point" and not settings.mesh_feeds_micro_ga:
+        is_papers = settings.crossover == "two_point" and not settings.mesh_feeds_micro_ga
+        if self._moves.is_opaque or (settings.crossover and not is_papers):
+            # A user's function or another crossover may be far slower than any estimate, and the
+            # micro-GA gets its migrants only between rounds. So a round is at most one step.
+            visits = min(visits, size, evaluations // 2 if settings.crossover else size)
+        elif is_papers:
             per_step = CYCLES_PER_STEP * settings.evaluations_per_generation
             seconds = per_step * (_VISIT_SECONDS + self._window_work)
             step_bytes = settings.population_size * Replicas.row_bytes(self._moves)
             n_steps = max(min(ROUND_SECONDS / seconds, _HISTORY_BYTES / step_bytes), 1)
             visits = min(visits, int(n_steps * size), evaluations * size // (size + per_step))
-        elif settings.crossover:
-            # Any other crossover may be slow, and the micro-GA gets migrants only between rounds.
-            visits = min(visits, size, evaluations // 2)
         return max(visits, 1)
 
     def start(self) -> None:

@@ -153,7 +153,7 @@ class BifurcationPolicy(CouplingsPolicy):
     few optima. Which length reaches the best one differs from graph to graph.
     """
 
-    _LENGTHS = 384, 1536, 6144, 768, 3072, 12_288
+    _LENGTHS = 512, 2048, 8192, 1024, 4096, 16_384
     _TAIL_SHARE, _LOADS_PER_ANNEAL = 0.0, 0.25
 
     def __init__(self, engine: Engine, moves: Moves, settings: Settings, device: Device) -> None:

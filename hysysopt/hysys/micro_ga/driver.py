@@ -75,7 +75,8 @@ class MicroGA:
 
     With a ``delay`` it only holds the user's starting solutions at first. It starts to breed once
     the mesh has finished an anneal, and the budgets of the rounds since then add up to ``delay``
-    seconds. If the mesh runs out of work before that, the best member only hill climbs.
+    seconds. If the mesh runs out of work before that and breeding ``is_optional``, the best member
+    only hill climbs.
     """
 
     def __init__(
@@ -85,11 +86,12 @@ class MicroGA:
         device: Device,
         *,
         delay: float = 0.0,
+        is_optional: bool = False,
     ) -> None:
         self.population, self.needs_a_thread = population, cycle.needs_a_thread
         self.seconds = 0.0
         self._cycle, self._device, self._clock = cycle, device, device.clock
-        self._delay, self._has_met_mesh = delay, False
+        self._delay, self._is_optional, self._may_skip = delay, is_optional, False
         self._seeds: list[Bits] = []
         self._arrivals: Solutions | None = None
         # A cycle cannot be interrupted, so the time by which it overruns is taken from later
@@ -124,7 +126,7 @@ class MicroGA:
             in_time = (allowed.deadline - started) / population.moves.trial_seconds
             budget = int(min(budget, max(in_time, 1)))
         population.budget = budget
-        self._has_met_mesh |= bool(self._arrivals)
+        self._may_skip |= self._is_optional and bool(self._arrivals)
         if self._delay and self._arrivals:
             self._delay = max(self._delay - allowed.seconds, 0.0)
         breeds = allowed.alone or not self._delay
@@ -135,7 +137,7 @@ class MicroGA:
                 self._arrivals = None
                 self._admit(arrivals, allowed.deadline)
                 self._cycle.receive_migrants(arrivals, allowed.deadline - self._clock())
-            if self._delay and self._has_met_mesh:
+            if self._delay and self._may_skip:
                 self._climb(allowed)
             elif self._cycle.is_ready or allowed.alone:
                 self._breed(allowed, end)
@@ -197,7 +199,7 @@ class MicroGA:
             / population.moves.move_seconds(1)
         )
         if self._may_go_on(allowed.deadline):
-            population.climb(population.order()[0], max(n_steps, 1), n_widths=1)
+            population.climb(population.order()[0], max(n_steps, 1))
 
     def _breed(self, allowed: GABudget, end: float) -> None:
         cycles = allowed.cycles + self._cycles_saved

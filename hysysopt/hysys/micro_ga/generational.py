@@ -53,9 +53,9 @@ class Breeding(NamedTuple):
     rows: NDArray[np.intp]
     """(size,): the members in the order of their roles, which each generation shuffles anew."""
     children: Bits
-    """(size, n_words), or empty for two-point crossover: what a user's made of each of `rows`."""
+    """(size, n_words): the children of a user's crossover, in the order of `rows`. Else empty."""
     is_crossed: NDArray[np.bool_]
-    """(size,): for the first of a pair in `rows`, whether `children` has the pair's."""
+    """(size,): at the first place of each pair in `rows`, whether the user's crossover ran."""
 
 
 class GenerationalCycle(Cycle):
@@ -115,7 +115,8 @@ class GenerationalCycle(Cycle):
     def breed_many(self, most: float, seconds: float, seconds_left: float) -> int:
         population, moves = self._population, self._population.moves
         in_time = min(seconds, seconds_left) / self._cycle_seconds
-        n_cycles = 1 if self._cross else max(int(min(most, in_time)), 1)
+        # The time of a user's objective may be far from its estimate, so the clock must be read.
+        n_cycles = 1 if self._cross or moves.is_opaque else max(int(min(most, in_time)), 1)
         if self._cross:
             self._cross_in_python(self._cross)
         n_steps = n_cycles // CYCLES_PER_STEP if most < math.inf else 0
@@ -171,8 +172,9 @@ def _crossed(bits: Bits, breeding: Breeding, k: int, key: uint32) -> bool:
     """Replace members ``rows[k]`` and ``rows[k + 1]`` by their children, unless they stay."""
     a, b = bits[breeding.rows[k]], bits[breeding.rows[k + 1]]
     if len(breeding.children):
-        for word in range(a.size * breeding.is_crossed[k]):
-            a[word], b[word] = breeding.children[k, word], breeding.children[k + 1, word]
+        if breeding.is_crossed[k]:
+            for word in range(a.size):
+                a[word], b[word] = breeding.children[k, word], breeding.children[k + 1, word]
         return breeding.is_crossed[k]
     if _uniform(key, 0) >= breeding.crossover_rate:
         return False
@@ -242,8 +244,9 @@ def _breeder(functions: MoveFunctions) -> Kernel:
                 other = below(draw(own, size + k), k + 1)
                 rows[k], rows[other] = rows[other], rows[k]
             step, phase = divmod(cycle + 1, CYCLES_PER_STEP)
-            for row in range(size * (not phase and step * size <= len(history.ranks))):
-                copy_replica(replicas, row, history, (step - 1) * size + row)
+            if not phase and step * size <= len(history.ranks):
+                for row in range(size):
+                    copy_replica(replicas, row, history, (step - 1) * size + row)
             if not left or is_halted(halt):
                 return cycle + 1, budget - left
         return n_cycles, budget - left

@@ -78,7 +78,7 @@ class RecombiningCycle(Cycle):
         if population.budget == budget:
             parent = population.replicas.bits[row]
             population.put(spare, population.mutated(parent, self._mutation_rate))
-        population.climb(spare, self._settings.hill_climb_steps, n_widths=1)
+        population.climb(spare, self._settings.hill_climb_steps)
         if population.rank(spare) <= population.rank(row):
             population.copy(spare, row)
 

@@ -107,3 +107,16 @@ def test_a_default_fit_of_k2000_reaches_the_best_known_cut_without_annealing():
     optimizer = HySySOptimizer(device="cuda", target=33337, random_state=0)
     result = optimizer.fit(load_gset("K2000")).result_
     assert (result.best.value, result.temperature_range) == (33337, None)
+
+
+@pytest.mark.gpu
+def test_annealing_takes_up_a_starting_solution_at_once(tmp_path):
+    problem, rounds = kinds.dense_glass(N), []
+    optimizer = HySySOptimizer(device="cuda", random_state=0, n_best=3)
+    optimizer.set_params(callback=lambda result: rounds.append(result) or len(rounds) % 3 == 0)
+    first = optimizer.fit(problem, checkpoint=tmp_path / "saved").result_
+    for start in {"initial": first.best}, {"checkpoint": tmp_path / "saved"}:
+        result = optimizer.fit(problem, **start).result_
+        assert result.temperature_range
+        assert result.best.value <= first.best.value
+        assert len(result.solutions) == 3
