@@ -77,6 +77,8 @@ class CouplingsPolicy:
     # These estimate the host's work around an anneal. Anneals and rounds are made long enough that
     # this work does not take most of their time.
     _HOST_SECONDS, _LOADS_PER_ANNEAL, _LONGEST_ROUND = 1e-3, 2.0, 0.1
+    # On the CPU a shorter anneal than this ends before its first resampling, and is seldom of use.
+    _RESAMPLED_SECONDS = 3e-3
     # Patience grows with the size of the problem, between about these times of sweeping.
     _LEAST_PATIENCE, _MOST_PATIENCE = 0.0, 2.0
 
@@ -84,7 +86,9 @@ class CouplingsPolicy:
         self._settings, self._n_replicas = settings, engine.n_replicas
         self._n = engine.work.evaluations_per_step
         sweep_seconds, barrier = engine.work.seconds_per_step, _barrier_seconds(device)
-        overhead = self._HOST_SECONDS + self._LOADS_PER_ANNEAL * moves.load_seconds
+        is_resampled_on_cpu = device.name == "cpu" and engine.resamples
+        overhead = self._RESAMPLED_SECONDS if is_resampled_on_cpu else self._HOST_SECONDS
+        overhead += self._LOADS_PER_ANNEAL * moves.load_seconds
         overhead = min(overhead, self._LONGEST_ROUND)
         self.round_seconds = min(max(ROUND_SECONDS, 2 * overhead, barrier), self._LONGEST_ROUND)
         self.resampling_seconds = max(_RESAMPLING_SECONDS, barrier)
