@@ -238,9 +238,8 @@ class ComplexSearch(Search):
         best = states["best_cost"].argmin()
         if self._log is None and self._settings.n_best == 1:
             k, slot = int(numbers[best]), int(states["best_trial"][best])
-            found = [
-                download(each[k][slot : slot + 1]) for each in (complexes.trials, complexes.values)
-            ]
+            points, values = complexes.trials[k], complexes.values[k]
+            found = download(points[slot : slot + 1]), download(values[slot : slot + 1])
             self._found = Trials(*found, numbers[best : best + 1])
             return
         is_used = np.zeros(tuple(complexes.values.shape), bool)
