@@ -175,12 +175,17 @@ def test_ctrl_c_ends_the_worker_and_keeps_the_best(device):
     assert (optimizer.result_.stop_reason, optimizer.best_.feasible) == ("interrupted", True)
 
 
-def test_the_search_goes_on_if_the_worker_dies():
-    def kill(result):
+def test_the_search_goes_on_if_the_worker_dies(monkeypatch):
+    """It dies as it gets a job, since between rounds it may have finished its last one."""
+    submit = Worker.submit
+
+    def submit_and_kill(worker, task):
+        submit(worker, task)
         for each in workers():
             each.kill()
 
-    optimizer = HySySOptimizer(max_evaluations=4e7, callback=kill, device="cpu")
+    monkeypatch.setattr(Worker, "submit", submit_and_kill)
+    optimizer = HySySOptimizer(max_evaluations=4e7, device="cpu", random_state=0)
     with pytest.warns(UserWarning, match="goes on without HiGHS"):
         result = optimizer.fit(hard_knapsack()).result_
     assert (result.stop_reason, result.best.feasible) == ("max_evaluations", True)
