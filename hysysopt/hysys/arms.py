@@ -45,8 +45,8 @@ _LEAST_COVER_SHARE = 2.0
 _LEAST_DENSITY = 0.05
 # Penalties make a problem harder than it looks, so that search's patience is multiplied by this.
 _RECOVERED_PATIENCE = 4.0
-# Simulated bifurcation's own patience is half a cycle of its lengths, after which annealing starts.
-# A fit with no limit multiplies that by this, to allow for a whole cycle.
+# Simulated bifurcation's own patience is its first three runs, after which annealing starts. A fit
+# with no limit multiplies that by this, to allow for the steps of all six lengths.
 _BIFURCATION_PATIENCE = 3.0
 # On a dense spin glass, the one of those two searches that is behind keeps this share.
 _LEAST_GLASS_SHARE = 1 / 2
