@@ -23,6 +23,10 @@ def _qubos() -> list["Problem"]:
 
     rng, problems = np.random.default_rng(0), [*map(load_gset, ("G1", "G11", "G14", "G70"))]
     others: list[Problem] = [make_tsp_qubo(10, random_state=0)]
+    # A hub of over 2,048 edges needs a kernel of its own. Presolve would solve a mere star.
+    wheel = sum(np.eye(2100, k=step, dtype=np.int8) for step in (1, 2, 3))
+    wheel[0, 1:] = 1
+    others.append(MaxCut(wheel))
     for n, density in (20, 0.5), (34, 0.1), (300, 0.03), (300, 1):
         for weights in (
             rng.integers(-9, 10, (n, n)),

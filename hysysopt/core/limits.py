@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from hysysopt.core.patience import overrun_of
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Remaining
 
@@ -64,7 +65,8 @@ class Limits:
 
     def remaining(self, counters: Counters) -> Remaining:
         """Return the evaluations and seconds that are left if there is no further improvement."""
-        last = min(self.max_evaluations, counters.n_evaluations_at_gain + self.patience)
+        patience = self.patience + (overrun_of(self.patience) if self.is_patience_auto else 0)
+        last = min(self.max_evaluations, counters.n_evaluations_at_gain + patience)
         return Remaining(last - counters.n_evaluations, self.time_limit - counters.seconds)
 
     def spent(self, counters: Counters) -> str | None:

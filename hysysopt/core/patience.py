@@ -1,9 +1,17 @@
-"""The default patience for a problem that has only the Moves form.
+"""The default patience: how far it may be passed, and its size for the Moves form.
 
 Patience is the number of evaluations without improvement after which a search stops.
 """
 
 _PATIENT_SECONDS = 1.0
+
+
+def overrun_of(patience: int) -> int:
+    """Return the evaluations by which a search may pass a patience that it has chosen itself.
+
+    To end at an exact count it would need hill climbing, whose kernels take a second to compile.
+    """
+    return patience // 64
 
 
 def patience_of_moves(n_variables: int, trial_seconds: float, n_threads: int) -> int:

@@ -125,7 +125,7 @@ def circuit(function: Callable[..., Any]) -> Callable[..., Any]:
                     data = context.make_array(kind)(context, builder, value).data
                     return _Words(builder, data, word_type)
                 if isinstance(kind, types.UniTuple):
-                    return tuple(Wire(builder, v) for v in cgutils.unpack_tuple(builder, value))
+                    return tuple(wired(kind.dtype, v) for v in cgutils.unpack_tuple(builder, value))
                 return Wire(builder, value)
 
             result = function(*map(wired, kinds, values))
@@ -153,4 +153,4 @@ def _stand_in(kind: Any) -> Any:
     """Return zeros in place of an argument, for a dry run that shows the shape of the result."""
     if isinstance(kind, types.Array):
         return defaultdict(int)
-    return (0,) * len(kind) if isinstance(kind, types.UniTuple) else 0
+    return (_stand_in(kind.dtype),) * len(kind) if isinstance(kind, types.UniTuple) else 0

@@ -13,7 +13,17 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _IntermediateCode(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, ll_module: Any) -> None:
+        """numba would also set up the passes for each function that is only declared."""
+        ll_module.data_layout = self._codegen._data_layout
+        for function in ll_module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _IntermediateCode(_Library):
     """A library that can be linked into others, but not run."""
 
     @property
@@ -40,7 +50,7 @@ class HelperCompiler(Compiler):
         return super().compile_extra(func)
 
 
-class _WithPlainWrapper(JITCodeLibrary):
+class _WithPlainWrapper(_Library):
     """A library in which the functions that Python calls are not optimised."""
 
     def add_ir_module(self, ir_module: Any) -> None:

@@ -141,12 +141,14 @@ def _descend(
         first, last = graph.indptr[node], graph.indptr[node + 1]
         has_bias = first < last and graph.neighbours[last - 1] == sizes.size
         total = biases[node] = graph.weights[last - 1] if has_bias else 0
+        # The weights are divided by the largest, so that their squares cannot overflow.
         weights, largest, squares = graph.weights[first : last - has_bias], total - total, 0.0
         for k in range(weights.size):
-            largest = max(largest, abs(weights[k]))
-        shrink = 1 / max(largest, 1e-300)
+            largest = abs(weights[k]) if abs(weights[k]) > largest else largest
+        shrink = 1 / (largest + 1e-300)
         for k in range(weights.size):
-            total, squares = total + weights[k], squares + (shrink * weights[k]) ** 2
+            shrunk = shrink * weights[k]
+            total, squares = total + weights[k], squares + shrunk * shrunk
         sizes[node], deltas[node] = math.sqrt(squares) / shrink, total
     for _ in range(n_sweeps):
         for node in nodes:

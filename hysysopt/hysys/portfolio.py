@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.core.limits import Limits
+from hysysopt.core.patience import overrun_of
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Candidate, Remaining, Search, SearchState, Step
 from hysysopt.core.solution_pool import measured, rank
@@ -232,9 +233,8 @@ class Portfolio(Search):
                 each.virtual_time,
             ),
         )
-        if not arm.preparation:
-            self._built(arm, UNLIMITED)
-        return _Turn(arm, self._share_of(arm), max(self._patience_left(arm), 1), 0.0)
+        overrun = 0 if arm.preparation else overrun_of(self._built(arm, UNLIMITED).patience)
+        return _Turn(arm, self._share_of(arm), max(self._patience_left(arm) + overrun, 1), 0.0)
 
     def _prepare(self, arm: Arm, preparation: Generator[int, None, bool]) -> Step:
         try:

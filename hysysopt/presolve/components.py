@@ -25,6 +25,9 @@ def solve_components(
     Return None if they have fewer than ``fewest`` variables in all.
     """
     n = graph.n_variables
+    # A node of a small component has few edges, even with one to the ghost spin.
+    if np.count_nonzero(np.diff(graph.indptr[:-1]) <= _MOST_ENUMERATED) < fewest:
+        return None
     for step in sorted({min(n // _N_SAMPLED + 1, fewest), 1}, reverse=True):
         labels = np.full(n, _UNSEEN, np.int32)
         _label(graph, step, labels, np.empty(_MOST_ENUMERATED, np.int64))

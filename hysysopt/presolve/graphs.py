@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy import uint64
 from numpy.typing import NDArray
 
-from hysysopt.device.compiling import Kernel, inline
+from hysysopt.device.compiling import inline
 from hysysopt.device.cpu import threads_for
 from hysysopt.forms.couplings import Couplings
 from hysysopt.forms.per_graph import per_graph
@@ -17,7 +17,8 @@ ROUNDING = 1e-13
 """Sums of real weights that differ by this share of their size may differ by rounding alone."""
 EQUAL = 1e-11
 """Real gains that differ by at most this share of their size may be made equal."""
-_RUN_LENGTH = 4096
+# A run of this many weights stays in the cache.
+_RUN_LENGTH = 1 << 15
 
 
 class NodeWeights:
@@ -89,20 +90,8 @@ def _sums_of(graph: Couplings, *, degrees: NDArray[np.int32], n_threads: int) ->
 
 @per_graph
 def _has_one_weight(graph: Couplings) -> bool:
-    return _weigh_the_same(graph.weights)
-
-
-@Kernel
-def _weigh_the_same(weights: NDArray[Any]) -> bool:
-    """Return whether all these have one absolute value."""
-    # The inner loop has no branch, so that it can be vectorised.
-    for first in range(0, weights.size, _RUN_LENGTH):
-        size, differs = abs(weights[0]), False
-        for entry in range(first, min(first + _RUN_LENGTH, weights.size)):
-            differs |= abs(weights[uint64(entry)]) != size
-        if differs:
-            return False
-    return True
+    weights, starts = graph.weights, range(0, len(graph.weights), _RUN_LENGTH)
+    return all((abs(weights[k : k + _RUN_LENGTH]) == abs(weights[0])).all() for k in starts)
 
 
 @inline

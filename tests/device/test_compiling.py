@@ -30,7 +30,7 @@ def test_a_second_process_compiles_nothing(device):
     command = [sys.executable, "-c", COUNT_COMPILED, device]
     subprocess.check_output(command)
     hits, misses = map(int, subprocess.check_output(command).split())
-    assert hits > 10
+    assert hits > 5
     assert misses == 0
 
 

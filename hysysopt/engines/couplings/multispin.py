@@ -121,7 +121,8 @@ def _set_bits(
             if count:
                 for word in range(table.shape[2] if before else 0):
                     table[column, row, word] = table[column - 1, row, word]
-                for place in order[row, min(before, count) : max(before, count)]:
+                for k in range(before, count) if before < count else range(count, before):
+                    place = order[row, k]
                     table[column, row, place >> 5] ^= 1 << (place & 31)
             before = count
 
@@ -184,8 +185,14 @@ def after_step(own: Word, counter: Counter, degree: Any) -> Word:
     return own ^ reached
 
 
-def by_degree(step: Callable[..., Word]) -> Callable[..., Word]:
+def needs_widest_tier(top_degree: int) -> bool:
+    """Few graphs do, and that tier takes longest to compile, so the kernels may leave it out."""
+    return bool(top_degree > 1 << _TIERS[-2])
+
+
+def by_degree(step: Callable[..., Word], *, has_widest: bool) -> Callable[..., Word]:
     """Return a function that calls ``step(tier, arguments)`` with the shortest tier that fits."""
+    widest = _TO_ANY if has_widest else _TO_2048
 
     def dispatch(degree: int, arguments: tuple[Any, ...]) -> Word:
         if degree <= 4:
@@ -194,8 +201,8 @@ def by_degree(step: Callable[..., Word]) -> Callable[..., Word]:
             return step(_TO_16, arguments)
         if degree <= 64:
             return step(_TO_64, arguments)
-        if degree <= 2048:
+        if has_widest and degree <= 2048:
             return step(_TO_2048, arguments)
-        return step(_TO_ANY, arguments)
+        return step(widest, arguments)
 
     return inline(dispatch)

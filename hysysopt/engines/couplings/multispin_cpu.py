@@ -1,6 +1,6 @@
 """The multispin kernel for the CPU. A node's bits in 256 replicas fill one SIMD vector."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,7 +79,8 @@ def sweeper(
     _write_quads(graph, nodes, tables)
     score = partial(_score, tables, unit, int(np.count_nonzero(graph.weights < 0)) // 2)
     seconds = 6e-9 * n + 4e-9 * n_quads
-    return CpuSweeper(CpuProgram(_anneal, tables, score, 32 * _WORDS, seconds), device)
+    anneal = _annealer(has_widest=multispin.needs_widest_tier(degrees[n - 1]))
+    return CpuSweeper(CpuProgram(anneal, tables, score, 32 * _WORDS, seconds), device)
 
 
 @Kernel
@@ -104,21 +105,18 @@ def _four(array: NDArray[np.uint32], at: uint64) -> tuple[uint32, ...]:
     return array[at], array[at + uint64(1)], array[at + uint64(2)], array[at + uint64(3)]
 
 
-@circuit
-def _count(
-    counter: Counter, state: NDArray[np.uint32], own: Word, places: Any, signs: Any
-) -> Counter:
-    pairs = zip(places, signs, strict=True)
-    return multispin.add_four(counter, (own ^ state[place] ^ sign for place, sign in pairs))
-
-
 @inline
-def _count_quad(
-    counter: Counter, state: NDArray[np.uint32], own: Word, tables: Tables, quad: uint64
-) -> Counter:
-    """Return the counter plus 2 for each costly edge in one quad of the node with word ``own``."""
+def _quad(tables: Tables, quad: uint64) -> tuple[tuple[uint32, ...], tuple[uint32, ...]]:
+    """Return the offsets of the neighbours in one quad, and the masks for their signs."""
     signs = _four(tables.sign_masks, uint64(tables.signs[quad]))
-    return _count(counter, state, own, _four(tables.places, uint64(4) * quad), signs)
+    return _four(tables.places, uint64(4) * quad), signs
+
+
+@circuit
+def _count(counter: Counter, state: NDArray[np.uint32], own: Word, quad: Any) -> Counter:
+    """Return the counter plus 2 for each costly edge in a `_quad` of the node with word ``own``."""
+    pairs = zip(*quad, strict=True)
+    return multispin.add_four(counter, (own ^ state[place] ^ sign for place, sign in pairs))
 
 
 @inline
@@ -137,33 +135,40 @@ def _update_run(tier: Counter, arguments: tuple[Any, ...]) -> tuple[uint64, uint
             tier, own, noise, chance & (NOISE_PLACES - 1), chance >> 27
         )
         while quad < last:
-            counter = _count_quad(counter, state, own, tables, quad)
+            counter = _count(counter, state, own, _quad(tables, quad))
             quad += uint64(1)
         if not rests(sweep, chance, 0):
             vectors.store(state, offset, multispin.after_step(own, counter, degree))
     return quad, stream
 
 
-_update_by_degree = multispin.by_degree(_update_run)
+@cache
+def _annealer(*, has_widest: bool) -> Kernel:
+    update_run = multispin.by_degree(_update_run, has_widest=has_widest)
 
+    def anneal(
+        state: NDArray[np.uint32],
+        tables: Tables,
+        segment: Segment,
+        pack: int,
+        first: int,
+        last: int,
+    ) -> None:
+        """Run sweeps ``first`` to ``last - 1`` of a segment on one pack.
 
-@Kernel
-def _anneal(
-    state: NDArray[np.uint32], tables: Tables, segment: Segment, pack: int, first: int, last: int
-) -> None:
-    """Run sweeps ``first`` to ``last - 1`` of a segment on one pack.
+        ``state`` is the pack's row, of shape (8 * (n_variables + 1),), and is updated in place.
+        """
+        for number in range(first, last):
+            sweep = sweep_of(segment, pack, number)
+            start, quad, stream = np.int64(0), uint64(0), uint64(sweep.key)
+            for run in range(len(tables.runs) - 1):
+                end, degree = tables.runs[run, 0], tables.runs[run, 1]
+                noise = tables.noise[tables.rungs[run, sweep.column]]
+                arguments = state, tables, sweep, noise, start, end, degree, quad, stream
+                quad, stream = update_run(degree, arguments)
+                start = end
 
-    ``state`` is the pack's row, of shape (8 * (n_variables + 1),), and is updated in place.
-    """
-    for number in range(first, last):
-        sweep = sweep_of(segment, pack, number)
-        start, quad, stream = np.int64(0), uint64(0), uint64(sweep.key)
-        for run in range(len(tables.runs) - 1):
-            end, degree = tables.runs[run, 0], tables.runs[run, 1]
-            noise = tables.noise[tables.rungs[run, sweep.column]]
-            arguments = state, tables, sweep, noise, start, end, degree, quad, stream
-            quad, stream = _update_by_degree(degree, arguments)
-            start = end
+    return Kernel(anneal)
 
 
 def _score(
@@ -221,7 +226,7 @@ def _count_costly(
         for k in range(start, tables.runs[run, 0]):
             own = vectors.load(state, tables.offsets[k], _WORDS)
             for _ in range(0, tables.runs[run, 1], 4):
-                counter = _count_quad(counter, state, own, tables, quad)
+                counter = _count(counter, state, own, _quad(tables, quad))
                 quad += uint64(1)
                 if quad % uint64(_QUADS_PER_COUNT) == 0:
                     _flush(counter, spare, counts)

@@ -5,6 +5,8 @@ updates one node in all 32. A node of high degree is shared by several threads o
 *lanes*, and each of them counts some of its edges.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -40,9 +42,8 @@ def sweeper(
     ladder = ladder_for(graph, temperatures / unit, by_degree=by_degree)
     layout, _ = lay_out(graph, on_device, ladder.rungs, device, weighted=False)
     noise = device.upload(multispin.noise_table(ladder.temperatures, layout.top_degree))
-    program = CudaProgram(
-        _stepped, layout, noise, _SECONDS_PER_ROW, Scorer(on_device, unit, device)
-    )
+    stepped = _stepper(has_widest=multispin.needs_widest_tier(layout.top_degree))
+    program = CudaProgram(stepped, layout, noise, _SECONDS_PER_ROW, Scorer(on_device, unit, device))
     return CudaSweeper(program, graph.n_variables, device)
 
 
@@ -60,7 +61,7 @@ def _count(
 
 @inline
 def _step(tier: Counter, arguments: tuple[Any, ...]) -> Word:
-    """Do the work of `_stepped` with a counter of as many binary digits as ``tier`` has.
+    """Make a Metropolis step with a counter of as many binary digits as ``tier`` has.
 
     Each lane counts its share of the node's edges, and the lanes of one node then add up their
     counters. The random noise must enter that sum once, so all lanes but one start from zero.
@@ -82,19 +83,21 @@ def _step(tier: Counter, arguments: tuple[Any, ...]) -> Word:
     return multispin.after_step(own, counter, share.degree)
 
 
-_step_by_degree = multispin.by_degree(_step)
+@cache
+def _stepper(*, has_widest: bool) -> Callable[..., Word]:
+    step = multispin.by_degree(_step, has_widest=has_widest)
 
+    def stepped(
+        words: NDArray[np.uint32],
+        entries: NDArray[np.unsignedinteger],
+        noise: NDArray[np.uint32],
+        share: Share,
+    ) -> Word:
+        """Return a node's word after one Metropolis step; see `CudaProgram.stepped`.
 
-@inline
-def _stepped(
-    words: NDArray[np.uint32],
-    entries: NDArray[np.unsignedinteger],
-    noise: NDArray[np.uint32],
-    share: Share,
-) -> Word:
-    """Return a node's word after one Metropolis step; see `CudaProgram.stepped`.
+        ``noise`` is the `multispin.noise_table`. The tier follows from the task's highest degree,
+        so that the whole warp takes the same branch. No array is written.
+        """
+        return step(share.top_degree, (words, entries, noise, share))
 
-    ``noise`` is the `multispin.noise_table`. The tier follows from the task's highest degree, so
-    that the whole warp takes the same branch. No array is written.
-    """
-    return _step_by_degree(share.top_degree, (words, entries, noise, share))
+    return inline(stepped)
