@@ -21,10 +21,13 @@ def _qubos() -> list["Problem"]:
     from hysysopt import QUBO, MaxCut
     from hysysopt.datasets import load_gset, make_tsp_qubo
 
-    rng, problems = np.random.default_rng(0), [*map(load_gset, ("G1", "G11", "G14", "G70"))]
+    rng, problems = (
+        np.random.default_rng(0),
+        [*map(load_gset, ("G1", "G11", "G14", "G22", "G70", "G77"))],
+    )
     others: list[Problem] = [make_tsp_qubo(10, random_state=0)]
     # A hub of over 2,048 edges needs a kernel of its own. Presolve would solve a mere star.
-    wheel = sum(np.eye(2100, k=step, dtype=np.int8) for step in (1, 2, 3))
+    wheel = np.tri(2100, k=3, dtype=np.int8) - np.tri(2100, dtype=np.int8)
     wheel[0, 1:] = 1
     others.append(MaxCut(wheel))
     for n, density in (20, 0.5), (34, 0.1), (300, 0.03), (300, 1):

@@ -67,7 +67,7 @@ def majority(a: Any, b: Any, c: Any) -> Any:
     AVX-512 computes any bitwise function of three words in one instruction. LLVM does not find that
     instruction for this function, so it is requested by name.
     """
-    wide = next((word for word in (a, b, c) if _is_vector(word)), None)
+    wide = next((word for word in (a, b, c) if _is_simd(word)), None)
     if wide and "+avx512vl" in cpu_target.target_context.codegen().magic_tuple()[2]:
         name = f"llvm.x86.avx512.pternlog.d.{32 * wide.value.type.count}"
         return wide.call(name, a, b, c, immediate=_MAJORITY_TABLE)
@@ -76,13 +76,15 @@ def majority(a: Any, b: Any, c: Any) -> Any:
 
 def rotated(word: Any, distance: Any) -> Any:
     """Return a word rotated left by ``distance``, which is below 32."""
-    if _is_vector(word):
+    if _is_simd(word):
         return word.call(f"llvm.fshl.v{word.value.type.count}i32", word, word, distance)
     return (word << distance) | (word >> ((32 - distance) & 31))
 
 
-def _is_vector(word: Any) -> bool:
-    return isinstance(word, Wire) and word.value.type != _INT32
+def _is_simd(word: Any) -> bool:
+    """Return whether a word is a vector of the CPU. A GPU works on its lanes one by one."""
+    is_vector = isinstance(word, Wire) and word.value.type != _INT32
+    return is_vector and not word._builder.module.triple.startswith("nvptx")
 
 
 class _Words:

@@ -1,7 +1,7 @@
 """GPU instructions that numba.cuda does not offer.
 
-They are wide loads, warp shuffles of several words, packed dot products, and a barrier between
-blocks.
+They are wide loads and stores, warp shuffles of several words, packed dot products, and a
+barrier between blocks.
 """
 
 from itertools import product
@@ -41,6 +41,10 @@ def vector_of(builder: ir.IRBuilder, lanes: list[ir.Value]) -> ir.Value:
 
 
 def _shuffled(builder: ir.IRBuilder, word: ir.Value, distance: ir.Value) -> ir.Value:
+    if isinstance(word.type, ir.VectorType):
+        return vector_of(
+            builder, [_shuffled(builder, x, distance) for x in lanes_of(builder, word)]
+        )
     kind = ir.FunctionType(_INT32, [_INT32, _INT32])
     shuffle = ir.InlineAsm(kind, "shfl.sync.bfly.b32 $0, $1, $2, 31, -1;", "=r,r,r", True)
     theirs = builder.call(shuffle, [builder.bitcast(word, _INT32), distance], attrs=("convergent",))
@@ -64,9 +68,43 @@ def load_four(_: Any, array: Any, index: Any) -> Lowering:
     return four(array, types.uint32), emit
 
 
+def _group_at(context: Any, builder: ir.IRBuilder, array: Any, values: Any, kind: Any) -> ir.Value:
+    """Emit the address of group ``values[1]`` of an array, whose groups have the type ``kind``."""
+    data = context.make_array(array)(context, builder, values[0]).data
+    groups = builder.bitcast(data, context.get_value_type(kind).as_pointer())
+    return builder.gep(groups, [builder.zext(values[1], ir.IntType(64))])
+
+
+@intrinsic
+def load_group(_: Any, array: Any, index: Any, zeros: Any) -> Lowering:
+    """Return group ``index`` of a uint32 array in one aligned, unchecked load.
+
+    A group is as long as the tuple ``zeros``. It is a vector, or a number if that length is 1.
+    """
+    group = Vector(types.uint32, len(zeros)) if len(zeros) > 1 else types.uint32
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        return builder.load(_group_at(context, builder, array, values, group), align=4 * len(zeros))
+
+    return group(array, types.uint32, zeros), emit
+
+
+@intrinsic
+def store_group(_: Any, array: Any, index: Any, value: Any) -> Lowering:
+    """Write a vector or a number to where `load_group` reads it."""
+    group = value if isinstance(value, Vector) else types.uint32
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        address = _group_at(context, builder, array, values, group)
+        builder.store(values[2], address, align=4 * getattr(group, "count", 1))
+        return context.get_dummy_value()
+
+    return types.none(array, types.uint32, group), emit
+
+
 @intrinsic
 def from_partner(_: Any, words: Any, distance: Any) -> Lowering:
-    """Return the tuple of uint32 held by the lane whose index is this lane's XOR ``distance``.
+    """Return the tuple of words held by the lane whose index is this lane's XOR ``distance``.
 
     All lanes of the warp must call it together.
     """

@@ -18,7 +18,7 @@ class Findings:
 
     def __init__(self, moves: Moves, n_best: int) -> None:
         self._moves, self._n_best = moves, n_best
-        self._scan = NBestScan(moves, n_best)
+        self._scan = NBestScan(moves, n_best) if n_best > 1 else None
         self._found: list[tuple[str, Solutions]] = []
 
     def __bool__(self) -> bool:
@@ -39,9 +39,11 @@ class Findings:
         self, finder: str, incumbents: Sequence[Solution], evaluations: int, seconds: float
     ) -> int:
         """Run n-best scans if they are wanted and fit the limits. Return the evaluations used."""
-        cost, n_used = self._scan.cost, 0
+        if not (scan := self._scan):
+            return 0
+        cost, n_used = scan.cost, 0
         most = min(evaluations, seconds / self._moves.trial_seconds, max(cost, _SCANNED_PER_ROUND))
-        while self._n_best > 1 and n_used + cost <= most and (found := self._scan.scan(incumbents)):
+        while n_used + cost <= most and (found := scan.scan(incumbents)):
             self._found.append((finder, found))
             n_used += cost
         return n_used

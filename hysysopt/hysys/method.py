@@ -85,10 +85,11 @@ class HybridMethod(DeviceMethod):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if self._settings().has_engine:
+        settings = self._settings()
+        if settings.has_engine:
             allowed = checks.whole(1, _MOST_ANNEALING_COLUMNS) | checks.AUTO
             allowed.check("n_columns, for annealing cells,", self.n_columns)
-        for name, condition in self._idle_parameters():
+        for name, condition in self._idle_parameters(settings):
             warnings.warn(f"{name} has no effect {condition}.", stacklevel=3)
 
     def _check_problem(self, problem: Any) -> None:
@@ -100,12 +101,12 @@ class HybridMethod(DeviceMethod):
                 f"{problem!r}. NeighborhoodSearch has a tabu search for every kind."
             )
 
-    def _idle_parameters(self) -> Iterator[tuple[str, str]]:
+    def _idle_parameters(self, settings: Settings) -> Iterator[tuple[str, str]]:
         """Yield each parameter that was set but has no effect, and the reason."""
-        if not self._settings().anneals and not isinstance(self.temperature_range, str):
+        if not settings.anneals and not isinstance(self.temperature_range, str):
             yield "temperature_range", f"with cell={self.cell!r}, unless crossover='partition'"
         # With flip cells, "to_mesh" was probably set by from_paper, so it earns no warning.
-        if self._settings().has_engine and self.migration == "to_mesh" and not self.migration_rate:
+        if settings.has_engine and self.migration == "to_mesh" and not self.migration_rate:
             yield "migration", "with migration_rate=0"
         if callable(self.crossover) and not self.crossover_rate:
             yield "crossover", "with crossover_rate=0"

@@ -90,8 +90,9 @@ def _sums_of(graph: Couplings, *, degrees: NDArray[np.int32], n_threads: int) ->
 
 @per_graph
 def _has_one_weight(graph: Couplings) -> bool:
-    weights, starts = graph.weights, range(0, len(graph.weights), _RUN_LENGTH)
-    return all((abs(weights[k : k + _RUN_LENGTH]) == abs(weights[0])).all() for k in starts)
+    weights, size = graph.weights, np.abs(graph.weights[:1])
+    runs = (weights[k : k + _RUN_LENGTH] for k in range(0, len(weights), _RUN_LENGTH))
+    return all((np.abs(run) == size).all() for run in runs)
 
 
 @inline

@@ -18,6 +18,9 @@ from hysysopt.device.compiling import inline
 from hysysopt.engines.schedule import Segment, Sweep
 from hysysopt.forms.couplings import Couplings
 
+# Up to this many nodes, the state of a pack stays in a core's cache.
+_CACHED_NODES = 1 << 15
+
 
 class Sweeper(Protocol):
     """An annealing kernel, with the graph laid out for it on its device."""
@@ -48,6 +51,19 @@ class Sweeper(Protocol):
 def in_rising_order(counts: NDArray[np.integer]) -> NDArray[np.intp]:
     """Return the stable argsort of non-negative integers. NumPy sorts narrow types fastest."""
     return np.argsort(counts.astype(np.min_scalar_type(counts.max())), kind="stable")
+
+
+def is_scattered(graph: Couplings) -> bool:
+    """Return whether many edges join nodes so far apart in memory that they miss the cache.
+
+    This is estimated from an evenly spaced sample of the edges.
+    """
+    n, n_entries = graph.n_variables, int(graph.indptr[-2])
+    if n <= _CACHED_NODES or not n_entries:
+        return False
+    entries = np.linspace(0, n_entries - 1, 1000).astype(np.uint32)
+    owners, neighbours = graph.indptr.searchsorted(entries, "right"), graph.neighbours[entries]
+    return bool(np.mean((abs(owners - neighbours) > _CACHED_NODES / 2) & (neighbours < n)) > 0.25)
 
 
 @inline

@@ -7,11 +7,8 @@ from numpy.typing import NDArray
 
 from hysysopt.device.clock import compiling
 from hysysopt.device.cpu import Device
-from hysysopt.engines.couplings.base import Sweeper
+from hysysopt.engines.couplings.base import Sweeper, is_scattered
 from hysysopt.forms.couplings import Couplings
-
-# Up to this many nodes, the state of a pack stays in a core's cache.
-_CACHED_NODES = 1 << 15
 
 
 def sweeper_for(
@@ -26,7 +23,7 @@ def sweeper_for(
 def fastest_first(graph: Couplings, device: Device) -> tuple[str, ...]:
     """Return the names of the kernels to try, in order. Only "float_sums" supports any weights."""
     n = graph.n_variables
-    if is_dense(graph) or (device.name == "cpu" and _is_scattered(graph)):
+    if is_dense(graph) or (device.name == "cpu" and is_scattered(graph)):
         return "local_fields", "multispin", "float_sums"
     if len(graph.weights) / n >= max(64, n / 16):
         return "multispin", "local_fields", "float_sums"
@@ -54,16 +51,3 @@ def offer_of(
     with compiling():
         module = import_module(f"{__package__}.{name}_{device.name.partition(':')[0]}")
     return module.sweeper(graph, np.append(temperatures, 0.0), device, by_degree=by_degree)
-
-
-def _is_scattered(graph: Couplings) -> bool:
-    """Return whether many edges join nodes so far apart in memory that they miss the cache.
-
-    This is estimated from an evenly spaced sample of the edges.
-    """
-    n, n_entries = graph.n_variables, int(graph.indptr[-2])
-    if n <= _CACHED_NODES or not n_entries:
-        return False
-    entries = np.linspace(0, n_entries - 1, 1000).astype(np.uint32)
-    owners, neighbours = graph.indptr.searchsorted(entries, "right"), graph.neighbours[entries]
-    return bool(np.mean((abs(owners - neighbours) > _CACHED_NODES / 2) & (neighbours < n)) > 0.25)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import breadth_first_order
 
 from hysysopt.device.compiling import Kernel
-from hysysopt.engines.couplings.base import in_rising_order
+from hysysopt.engines.couplings.base import in_rising_order, is_scattered
 from hysysopt.forms.couplings import Couplings
 
 
@@ -27,12 +28,29 @@ class Colouring(NamedTuple):
 def colour(graph: Couplings) -> Colouring:
     """Colour greedily, the nodes of highest degree first."""
     degrees = np.diff(graph.indptr)[:-1]
-    order = in_rising_order(degrees.max() - degrees).astype(np.uint32)
-    colours = np.full(len(degrees) + 1, degrees.max() + 1, np.uint32)
-    barred = np.full(degrees.max() + 2, len(degrees), np.uint32)
+    n = len(degrees)
+    among_equals = _breadth_first(graph, degrees.argmax()) if is_scattered(graph) else np.arange(n)
+    order = among_equals[in_rising_order(degrees.max() - degrees[among_equals])].astype(np.uint32)
+    colours = np.full(n + 1, degrees.max() + 1, np.uint32)
+    barred = np.full(degrees.max() + 2, n, np.uint32)
     _take_least_free(graph.indptr, graph.neighbours, order, colours, barred)
     nodes = order[in_rising_order(colours[order])]
     return Colouring(nodes, degrees[nodes], np.append(0, np.bincount(colours[:-1]).cumsum()))
+
+
+def _breadth_first(graph: Couplings, root: np.intp) -> NDArray[np.intp]:
+    """Return the nodes in an order in which consecutive ones often have neighbours close together.
+
+    The nodes that cannot be reached from the root come last.
+    """
+    n, n_entries = graph.n_variables, graph.indptr[-2]
+    # The ghost spin may be next to every node, so the search must not go on from it.
+    ones = np.broadcast_to(1.0, n_entries)
+    one_way = Couplings(np.minimum(graph.indptr, n_entries), graph.neighbours[:n_entries], ones)
+    reached = breadth_first_order(one_way.matrix(), root, return_predecessors=False)
+    is_left = np.ones(n + 1, bool)
+    is_left[reached] = False
+    return np.append(reached[reached < n], np.flatnonzero(is_left[:n]))
 
 
 @Kernel

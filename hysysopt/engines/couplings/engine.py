@@ -63,8 +63,10 @@ class PackedEngine:
         self._packed.write(solutions.bits, count)
 
     def ranks(self) -> Ranks:
-        costs = self._packed.costs(self._n_active)
-        return np.column_stack([np.zeros_like(costs), costs])
+        # In column-major order the costs stay contiguous, which makes them quicker to sort.
+        ranks = np.zeros((self._n_active, 2), order="F")
+        ranks[:, 1] = self._packed.costs(self._n_active)
+        return ranks
 
     def read(self, replicas: NDArray[np.intp]) -> Bits:
         return self._packed.read(replicas)

@@ -30,6 +30,7 @@ def sweeper(
     exact = device.upload(graph)
     on_device = exact._replace(weights=device.upload(scaled.weights))
     layout, weights = lay_out(graph, on_device, ladder.rungs, device, weighted=True)
+    thresholds = thresholds._replace(half_totals=thresholds.half_totals[layout.nodes])
     tables = weights, device.upload(thresholds)
     program = CudaProgram(_stepped, layout, tables, 1e-6, Scorer(exact, 1.0, device))
     return CudaSweeper(program, graph.n_variables, device)
@@ -46,10 +47,10 @@ def _stepped(
 
     Each lane sums its share of the node's edges, and the lanes of one node then add up their sums.
     Only the leading lane adds noise. ``tables`` starts with the weights, which are laid out like
-    ``entries``. No array is written.
+    ``entries``, and its totals are by position. No array is written.
     """
     weights, thresholds = tables
-    own, at, n_lanes = words[share.node], share.first, share.lanes_per_node
+    own, at, n_lanes = words[share.position], share.first, share.lanes_per_node
     following = load_four(entries, at)
     half_temperature = thresholds.half_temperatures[share.rung] if share.leads else float32(0)
     sums = noisy_sums(thresholds, share.chance, share.lane, half_temperature)
@@ -64,4 +65,4 @@ def _stepped(
     while n_lanes > 1:
         n_lanes = uint32(n_lanes >> 1)
         sums = plus_partners(sums, n_lanes)
-    return own ^ vectors.at_least(sums, thresholds.half_totals[share.node])
+    return own ^ vectors.at_least(sums, thresholds.half_totals[share.position])

@@ -59,7 +59,7 @@ class PackedReplicas:
         # CPU threads should write to different cache lines, whereas the threads of a GPU's warp
         # should write to the same ones. So an item is 32 nodes of all packs, or 4 nodes of one
         # pack.
-        span, n_own = (32, len(state)) if device.name == "cpu" else (4, 1)
+        span, n_own = (32, len(state)) if device.name == "cpu" else (max(4 // self._n_words, 1), 1)
         n_spans, log_width = -(-self._n_variables // span), costs.shape[1].bit_length() - 1
         layout = self._n_variables, self._n_words, log_width, span, n_spans, n_own
         device.for_each(_copy, len(state) // n_own * n_spans, state, layout, self._ranking)

@@ -11,6 +11,7 @@ The result of each phase goes into an *archive*, which supplies mates for the me
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -61,8 +62,9 @@ class BlockCrossover:
         self, population: Population, graph: Couplings, temperatures: Temperatures, device: Device
     ) -> None:
         self._population, self._graph, self._device = population, graph, device
-        for_blocks = Temperatures(_HOTTER * temperatures.hot, _LESS_COLD * temperatures.cold)
-        self._annealing = Annealing(np.append(for_blocks.spread(_SWEEPS), 0.0), exponentials())
+        self._temperatures = Temperatures(
+            _HOTTER * temperatures.hot, _LESS_COLD * temperatures.cold
+        )
         self._workspace = Workspace.allocate(graph)
         self._pool = self._restored = population.replicas.bits[:0]
         self._lineages: list[Lineage] = []
@@ -71,6 +73,10 @@ class BlockCrossover:
         self._n_without_gain, self._seconds_each = 0, _OWN_SECONDS
         free = 0 if device.name == "cpu" else device.n_threads - _BUSY_THREADS
         self._n_helpers = max(min(free, _MOST_LINEAGE_ENTRIES // (len(graph.weights) + 1)), 0)
+
+    @cached_property
+    def _annealing(self) -> Annealing:
+        return Annealing(np.append(self._temperatures.spread(_SWEEPS), 0.0), exponentials())
 
     def archive(self) -> list[Bits]:
         count = min(_MOST_PASSED_ON, _BITS_PASSED_ON // self._graph.n_variables)

@@ -30,7 +30,7 @@ class Replicas:
         if kernel == "local_fields":
             n_replicas = min(n_replicas, sweeper.n_packs * sweeper.width)
         elif device.name != "cpu":
-            n_replicas = min(n_replicas, 32 * sweeper.n_packs)
+            n_replicas = min(n_replicas, sweeper.width * sweeper.n_packs)
         self.graph, self.n_replicas, self.device = graph, n_replicas, device
         n_packs = -(-n_replicas // sweeper.width)
         self.packs = PackedReplicas(n_packs, graph.n_variables, sweeper.width, device)
@@ -95,7 +95,7 @@ SHAPES = {
     "every degree": (150, range(1, 140, 3)),
     "hubs": (3000, [255, 300, 2040, 2100, 2999]),
     "beyond shared memory": (13_000, [40, 400]),
-    "beyond 16 bits": (33_000, [40]),
+    "scattered, and beyond 16 bits": (45_000, [40]),
 }
 
 
@@ -136,6 +136,18 @@ def test_a_field_beyond_int32_still_holds_its_node(opened):
     check_cold_sweeps(
         "local_fields", Ising([10**13, -(10**13), 1], {(0, 1): 3, (1, 2): 5}).couplings, opened
     )
+
+
+def test_a_scattered_graph_is_coloured_in_an_order_that_keeps_neighbours_close():
+    """A shuffled chain, with a field on every node, and some nodes that have only that."""
+    chain = np.random.default_rng(0).permutation(90_000)[:80_000]
+    ends = np.sort([chain[1:], chain[:-1]], axis=0)
+    graph = Ising(np.ones(90_000), sp.coo_array((ends[0] * 0 + 1, ends), (90_000,) * 2)).couplings
+    nodes, _, bounds = colour(graph)
+    np.testing.assert_array_equal(np.sort(nodes), np.arange(90_000))
+    positions = np.argsort(nodes)[chain]
+    assert np.diff(bounds.searchsorted(positions, "right")).all()
+    assert np.median(abs(positions[2:] - positions[:-2])) <= 2
 
 
 def test_each_kernel_is_first_for_some_graph():
@@ -179,10 +191,14 @@ def test_warm_sweeps_sample_the_enumerated_boltzmann_distribution(
     np.testing.assert_allclose(replicas.costs(), naive.cost(graph, replicas.x()))
 
 
-@pytest.mark.parametrize("field", [2, 4, 5, 16, 17, 64, 65, 300, 2048, 2100])
-def test_every_counter_length_accepts_at_the_metropolis_rate(field, opened):
+@pytest.mark.parametrize(
+    ("field", "n_others"),
+    [(field, 2 * field) for field in (2, 4, 5, 16, 17, 64, 65, 300, 2048, 2100)]
+    + [(field, 13_000) for field in (4, 16, 64, 300)],
+)
+def test_every_counter_length_accepts_at_the_metropolis_rate(field, n_others, opened):
     """A field of k units is a node of degree k. Unit fields beside it keep the multispin kernel."""
-    graph = Ising([field] * 4 + [1] * (2 * field), {}).couplings
+    graph = Ising([field] * 4 + [1] * n_others, {}).couplings
     penalised_delta = 2 * field
     temperature = penalised_delta / (1.5 if field <= 2048 else 8)
     replicas, flips = Replicas("multispin", graph, temperature, 1024, opened), []
