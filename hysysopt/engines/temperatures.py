@@ -23,6 +23,10 @@ N_COLUMNS = 32
 # The factors for graphs, tuned on sparse and dense graphs, lattices, and QUBOs with penalties.
 _HOT, _COLD, _COLD_PER_DELTA = 0.35, 0.13, 0.2
 _LEAST_BIAS_FACTOR, MOST_FOR_HUBS = 0.25, 1.5
+# Small clusters of nodes freeze later than single nodes, and a quench cannot flip them. So the cold
+# end is at least this many times below the hot end. On a larger graph than this, other errors
+# outweigh those clusters, and the sweeps are better spent at higher temperatures.
+_LEAST_RANGE, _MOST_FOR_CLUSTERS = 10, 1 << 15
 # The factors for other problems, tuned on clauses, NK landscapes, knapsacks and subset sums.
 _HOT_PER_DELTA, _COLD_PER_WEAK_DELTA, _N_MARGINAL = 0.25, 0.15, 8
 _HOTTEST, _COLDEST = 1e299, math.ulp(0)
@@ -111,7 +115,10 @@ def _guessed(graph: Couplings, n_sweeps: int) -> Temperatures:
     deltas = deltas[deltas > 1e-9 * typical]
     if n_sweeps and deltas.size:
         cold = min(cold, _COLD_PER_DELTA * _lowest_tenth(deltas))
-    return Temperatures(max(_HOT * typical, cold), cold, n_evaluations)
+    hot = max(_HOT * typical, cold)
+    if n <= _MOST_FOR_CLUSTERS:
+        cold = min(cold, hot / _LEAST_RANGE)
+    return Temperatures(hot, cold, n_evaluations)
 
 
 def _lowest_tenth(values: NDArray[np.float64]) -> float:
