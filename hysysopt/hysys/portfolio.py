@@ -214,14 +214,20 @@ class Portfolio(Search):
     def _next_turn(self, remaining: Remaining) -> _Turn:
         if self._is_patience_auto:
             return self._next_patient_turn()
-        arm = min(filter(self._is_ready, self._arms), key=lambda each: each.virtual_time)
-        own = self._portion(arm, remaining)
-        is_short = own.evaluations < _FEWEST_SWEEPS * self._problem.n_variables
-        fewest_seconds = _FEWEST_SECONDS + arm.n_loads * self._problem.moves.load_seconds
-        if is_short or own.seconds < fewest_seconds:
-            arm, own = self._leader(), remaining
+        leader = self._leader()
+        ready = filter(self._is_ready, self._arms)
+        able = [arm for arm in ready if self._has_room_for_a_turn(arm, remaining)]
+        # An arm whose part is too small is passed over, or it would hold up all the others.
+        arm = min([*able, leader], key=lambda each: each.virtual_time)
+        own = self._portion(arm, remaining) if arm in able and able != [leader] else remaining
         others_seconds = remaining.seconds - own.seconds if own.seconds < math.inf else 0.0
         return _Turn(arm, self._share_of(arm), own.evaluations, others_seconds)
+
+    def _has_room_for_a_turn(self, arm: Arm, remaining: Remaining) -> bool:
+        own, problem = self._portion(arm, remaining), self._problem
+        fewest_seconds = _FEWEST_SECONDS + arm.n_loads * problem.moves.load_seconds
+        has_sweeps = own.evaluations >= _FEWEST_SWEEPS * problem.n_variables
+        return has_sweeps and own.seconds >= fewest_seconds
 
     def _next_patient_turn(self) -> _Turn:
         """Return a turn of a run without limits, in which each arm has its own patience."""

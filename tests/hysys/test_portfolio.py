@@ -53,6 +53,24 @@ def test_an_arm_that_starts_slowly_takes_over():
     assert late.n_evaluations > 4 * early.n_evaluations
 
 
+def test_an_arm_without_the_time_for_a_turn_holds_up_no_other():
+    good, second, costly = (Scripted(lambda n, value=value: value) for value in (3, 4, 5))
+    arms = [
+        Arm(lambda own: good),
+        Arm(lambda own: second, least_share=0.5),
+        Arm(lambda own: costly, n_loads=10**12),
+    ]
+
+    def clock():
+        return 1e-6 * (good.n_evaluations + second.n_evaluations)
+
+    portfolio = Portfolio(QUBO([[1]]), arms, Limits(), "cpu", clock)
+    for _ in range(600):
+        portfolio.step(Remaining(10**9, 10.0), [])
+    assert costly.n_evaluations == 0
+    assert second.n_evaluations / good.n_evaluations == pytest.approx(0.5, rel=0.1)
+
+
 def test_patience_lasts_until_each_arm_has_used_its_share():
     poor, good = Scripted(lambda n: 5), Scripted(lambda n: 3)
     portfolio, used = portfolio_of(poor, good, is_patience_auto=True), 0
