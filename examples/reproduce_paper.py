@@ -59,6 +59,11 @@ def with_its_optimum(graph):
     return MaxCut(graph.to_networkx(), best_known=optimum)
 
 
+def published(name, method):
+    """Return the paper's mean, hit rate and seconds, as it prints them."""
+    return PUBLISHED[name].split(",")[PAPERS_METHODS.index(method)].split()
+
+
 def cells(row):
     """Return the quality and the time of a row of the summary, each beside the paper's."""
     name, method = row["problem"], row["optimizer"]
@@ -66,7 +71,7 @@ def cells(row):
     quality, time = f"{mean:.2f}, {row['hit_rate']:.0%}", f"{row['seconds']:.3f}"
     if method not in PAPERS_METHODS:
         return quality, time
-    mean, hits, seconds = PUBLISHED[name].split(",")[PAPERS_METHODS.index(method)].split()
+    mean, hits, seconds = published(name, method)
     return f"{quality} ({mean}, {hits}%)", f"{time} ({seconds})"
 
 
