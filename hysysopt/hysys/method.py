@@ -110,7 +110,7 @@ class HybridMethod(DeviceMethod):
             yield "migration", "with migration_rate=0"
         if callable(self.crossover) and not self.crossover_rate:
             yield "crossover", "with crossover_rate=0"
-        has_no_climber = self.crossover != "partition" and self.population_size == 2
+        has_no_climber = self.crossover != "partition" and not settings.n_climbers
         if has_no_climber and self.hill_climb_steps != HybridMethod.hill_climb_steps:
             yield "hill_climb_steps", "with population_size=2, unless crossover='partition'"
 

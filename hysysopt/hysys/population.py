@@ -1,12 +1,13 @@
 """A few solutions on the host, and the operations on them that cost evaluations."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.device.compiling import Kernel
+from hysysopt.device.compiling import Kernel, inline
 from hysysopt.device.rng import new_key
 from hysysopt.engines.moves.flips import hill_climb
 from hysysopt.forms.moves import Bits, MoveFunctions, Moves, pack
@@ -98,15 +99,20 @@ class Population:
         return mutant
 
 
-@cache
-def _loader(functions: MoveFunctions) -> Kernel:
+def row_loader(functions: MoveFunctions) -> Callable[..., None]:
+    """Return the function with which kernels evaluate a solution in full."""
     load = functions.load
 
     def load_row(data: Any, replicas: Replicas, row: int) -> None:
         """Evaluate one row of ``replicas`` from its bits, and write its sums and its rank."""
         replicas.ranks[row, 0], replicas.ranks[row, 1] = load(data, state_of(replicas, row))
 
-    return Kernel(load_row)
+    return inline(load_row)
+
+
+@cache
+def _loader(functions: MoveFunctions) -> Kernel:
+    return Kernel(row_loader(functions))
 
 
 @cache

@@ -57,10 +57,15 @@ class Settings:
         return self.migration == "both" and self.migration_rate > 0 and self.crossover is not None
 
     @property
+    def n_climbers(self) -> int:
+        """How many members hill climb in a generation of the paper's micro-GA."""
+        return (self.population_size - 1) // 2
+
+    @property
     def evaluations_per_generation(self) -> int:
         """The most that one generation of the paper's micro-GA takes."""
-        n_climbers = (self.population_size - 1) // 2
-        return n_climbers * self.hill_climb_steps + 3 * ((self.population_size - n_climbers) // 2)
+        n_pairs = (self.population_size - self.n_climbers) // 2
+        return self.n_climbers * self.hill_climb_steps + 3 * n_pairs
 
     def n_migrants(self, n_solutions: int) -> int:
         """Return how many of these solutions migrate: at least one, unless the rate is 0."""

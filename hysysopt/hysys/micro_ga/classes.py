@@ -74,7 +74,7 @@ class ClassCycle(Cycle):
     def receive_migrants(self, arrivals: Solutions, seconds_left: float) -> None:
         """Leave the parents alone. A far better solution would soon make them both its copies."""
 
-    def breed(self, seconds_left: float) -> None:
+    def breed(self, most: float, seconds: float, seconds_left: float) -> int:
         """Replace each pair of parents with its two children."""
         population, spare, pairs = self._population, self._population.size, self._lineages
         children = [self._crossed(each.parents[::way]) for each in pairs for way in (1, -1)]
@@ -85,6 +85,7 @@ class ClassCycle(Cycle):
         self._n_generations += 1
         for number, lineage in enumerate(pairs):
             self._end_generation(lineage, improved[2 * number : 2 * number + 2])
+        return 1
 
     def _improved(self, children: list[_Values], seconds_left: float) -> list[tuple[Any, _Values]]:
         """Return the cost and the values of each child after a tabu search."""

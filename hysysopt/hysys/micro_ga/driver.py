@@ -57,13 +57,11 @@ class Cycle(Protocol):
     def receive_migrants(self, arrivals: Solutions, seconds_left: float) -> None:
         """Make use of the solutions that the mesh has sent."""
 
-    def breed(self, seconds_left: float) -> None:
-        """Take one step, which uses at least one of the population's evaluations."""
+    def breed(self, most: float, seconds: float, seconds_left: float) -> int:
+        """Take at least one step and at most ``most``, in about ``seconds``. Return how many.
 
-    def breed_many(self, most: float, seconds: float, seconds_left: float) -> int:
-        """Take at least one step and at most ``most``, in about ``seconds``. Return how many."""
-        self.breed(seconds_left)
-        return 1
+        A step uses at least one of the population's evaluations.
+        """
 
     def take_history(self) -> Replicas | None:
         """Return the members as they were at each step of the paper's mesh, if it kept them."""
@@ -205,6 +203,6 @@ class MicroGA:
         cycles = allowed.cycles + self._cycles_saved
         while cycles >= 1 and self._now(allowed) < end and self._may_go_on(allowed.deadline):
             seconds, seconds_left = end - self._now(allowed), allowed.deadline - self._clock()
-            cycles -= self._cycle.breed_many(cycles, seconds, seconds_left)
+            cycles -= self._cycle.breed(cycles, seconds, seconds_left)
         self._seconds_owed = max(self._now(allowed) - end, 0.0)
         self._cycles_saved = cycles if cycles < 1 else 0.0

@@ -15,9 +15,9 @@ from hysysopt.device.rng import below, draw, new_key
 from hysysopt.engines.moves.flips import hill_climb, n_window_widths
 from hysysopt.forms.moves import Bits, MoveFunctions, invert, pack, unpack
 from hysysopt.forms.ranks import better
-from hysysopt.forms.replicas import Replicas, Solutions, copy_replica, state_of
+from hysysopt.forms.replicas import Replicas, Solutions, copy_replica
 from hysysopt.hysys.micro_ga.driver import Cycle
-from hysysopt.hysys.population import CALL_SECONDS, Population
+from hysysopt.hysys.population import CALL_SECONDS, Population, row_loader
 from hysysopt.hysys.settings import CYCLES_PER_STEP, Settings
 from hysysopt.problems.bits import BitProblem
 
@@ -45,6 +45,7 @@ class Breeding(NamedTuple):
     """How the kernel makes a generation."""
 
     n_variables: int
+    n_climbers: int
     n_climb_steps: int
     n_widths: int
     crossover_rate: float
@@ -83,6 +84,7 @@ class GenerationalCycle(Cycle):
             mutation_scale = abs(1 / np.log1p(-mutation_rate))
         self._breeding = Breeding(
             moves.n_variables,
+            n_climbers := settings.n_climbers,
             settings.hill_climb_steps,
             n_widths := n_window_widths(moves.n_variables),
             settings.crossover_rate,
@@ -91,7 +93,7 @@ class GenerationalCycle(Cycle):
             children=population.replicas.bits[: size * bool(cross)].copy(),
             is_crossed=np.zeros(size, bool),
         )
-        n_climbers, try_seconds = (size - 1) // 2, moves.move_seconds(2**n_widths / n_widths)
+        try_seconds = moves.move_seconds(2**n_widths / n_widths)
         self._cycle_seconds = n_climbers * settings.hill_climb_steps * try_seconds
         self._cycle_seconds += (size - n_climbers) * moves.load_seconds
         self._history: Replicas | None = None
@@ -109,10 +111,7 @@ class GenerationalCycle(Cycle):
         history, self._history = self._history, None
         return history
 
-    def breed(self, seconds_left: float) -> None:
-        self.breed_many(1, 0.0, seconds_left)
-
-    def breed_many(self, most: float, seconds: float, seconds_left: float) -> int:
+    def breed(self, most: float, seconds: float, seconds_left: float) -> int:
         population, moves = self._population, self._population.moves
         in_time = min(seconds, seconds_left) / self._cycle_seconds
         # The time of a user's objective may be far from its estimate, so the clock must be read.
@@ -133,7 +132,7 @@ class GenerationalCycle(Cycle):
     def _cross_in_python(self, cross: Crossover) -> None:
         """Make the next generation's children. Their parents take no part in its hill climbing."""
         population, breeding = self._population, self._breeding
-        for k in range((population.size - 1) // 2, population.size - 1, 2):
+        for k in range(breeding.n_climbers, population.size - 1, 2):
             breeding.is_crossed[k] = population.rng.random() < breeding.crossover_rate
             if breeding.is_crossed[k]:
                 parents = population.replicas.bits[breeding.rows[k : k + 2]]
@@ -192,11 +191,7 @@ def _is_better(replicas: Replicas, row: int, other: int) -> bool:
 
 @cache
 def _breeder(functions: MoveFunctions) -> Kernel:
-    load, climb = functions.load, hill_climb(functions)
-
-    @inline
-    def evaluate(data: Any, replicas: Replicas, row: int) -> None:
-        replicas.ranks[row, 0], replicas.ranks[row, 1] = load(data, state_of(replicas, row))
+    evaluate, climb = row_loader(functions), hill_climb(functions)
 
     def breed(
         data: Any,
@@ -214,7 +209,7 @@ def _breeder(functions: MoveFunctions) -> Kernel:
         generations the members are copied to the next rows of ``history``, while there are any.
         """
         rows, size, left = breeding.rows, len(breeding.rows), budget
-        n_climbers, spare = (size - 1) // 2, size
+        n_climbers, spare = breeding.n_climbers, size
         for cycle in range(n_cycles):
             own, elite = draw(key, cycle), 0
             for row in range(size):

@@ -65,7 +65,7 @@ class RecombiningCycle(Cycle):
         if self._settings.crossover_rate and seconds_left > 0:
             self._recombiner.absorb(self._population.order()[0], arrivals.bits, seconds_left)
 
-    def breed(self, seconds_left: float) -> None:
+    def breed(self, most: float, seconds: float, seconds_left: float) -> int:
         """Make one child, which takes its parent's place unless it is worse."""
         population, spare = self._population, self._population.size
         row = self._parent_row = (self._parent_row + 1) % population.size
@@ -81,6 +81,7 @@ class RecombiningCycle(Cycle):
         population.climb(spare, self._settings.hill_climb_steps)
         if population.rank(spare) <= population.rank(row):
             population.copy(spare, row)
+        return 1
 
     def _mates(self) -> Bits:
         population, rng = self._population, self._population.rng

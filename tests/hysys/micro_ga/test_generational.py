@@ -33,7 +33,7 @@ def test_two_point_crossover_swaps_one_stretch(first, last):
 def test_generations_keep_the_elite_and_true_ranks(size):
     (population, cycle, settings), bests = breeding(size), []
     for _ in range(30):
-        cycle.breed(np.inf)
+        cycle.breed(1, np.inf, np.inf)
         bits, *_, ranks = population.members()
         np.testing.assert_array_equal(ranks[:, 1], naive.cost(PROBLEM.couplings, unpack(bits, 50)))
         bests.append(ranks[:, 1].min())
@@ -45,14 +45,14 @@ def test_generations_keep_the_elite_and_true_ranks(size):
 @pytest.mark.parametrize("budget", [1, 50, 101, 103, 104, 500])
 def test_generations_use_up_a_budget_exactly(budget):
     population, cycle, _ = breeding(5, budget=budget)
-    assert cycle.breed_many(100, np.inf, np.inf) == -(-budget // 103)
+    assert cycle.breed(100, np.inf, np.inf) == -(-budget // 103)
     assert population.budget == 0
 
 
 def test_the_history_has_the_members_after_each_step_of_the_mesh():
     def after(n_cycles):
         population, cycle, _ = breeding(5)
-        cycle.breed_many(n_cycles, np.inf, np.inf)
+        cycle.breed(n_cycles, np.inf, np.inf)
         return population.members().bits, cycle.take_history()
 
     expected = np.vstack([after(n_cycles)[0] for n_cycles in (14, 28, 42)])
@@ -66,6 +66,6 @@ def test_each_bit_mutates_at_the_given_rate(rate):
     for _ in range(2000):
         for row in range(5):
             population.put(row, pack(np.zeros(50)))
-        cycle.breed(np.inf)
+        cycle.breed(1, np.inf, np.inf)
         mutants.append(unpack(population.members().bits, 50).sum(axis=0))
     np.testing.assert_allclose(np.mean(mutants, axis=0), rate, atol=0.04 * (0 < rate < 1))
