@@ -59,6 +59,9 @@ _LOADS_BEFORE_BREEDING = 40
 # In a spin glass of higher degree, two solutions seldom differ in regions that crossover could
 # choose from. The wait then grows with the square of the degree.
 _DEGREE_FOR_BREEDING = 8
+# A program that the mesh solves sooner than this gains nothing from the micro-GA, whose kernels
+# take seconds to compile.
+_LEAST_PROGRAM_DELAY = 0.05
 
 
 def gpu_pays(problem: BitProblem, settings: Settings, limits: Limits) -> bool:
@@ -105,18 +108,19 @@ def assemble(
     )
     # A crossover that the user has chosen must get its turn, whatever it is likely to gain.
     is_optional = settings.crossover == "partition"
-    n_loads = _loads_before_breeding(form) if is_optional else _LOADS_BEFORE_BREEDING
-    delay = n_loads * form.moves.load_seconds if waits else 0.0
+    delay = _delay_of_breeding(form, is_optional=is_optional) if waits else 0.0
     micro_ga = MicroGA(population, cycle, device, delay=delay, is_optional=is_optional)
     return HySySSearch(form.moves, mesh, micro_ga, settings, device, n_spent)
 
 
-def _loads_before_breeding(form: Form) -> float:
-    graph = form.couplings
-    if not (graph and NodeWeights(graph).is_spin_glass):
-        return _LOADS_BEFORE_BREEDING
-    degree = len(graph.weights) / graph.n_variables
-    return _LOADS_BEFORE_BREEDING * max(degree / _DEGREE_FOR_BREEDING, 1) ** 2
+def _delay_of_breeding(form: Form, *, is_optional: bool) -> float:
+    graph, seconds = form.couplings, _LOADS_BEFORE_BREEDING * form.moves.load_seconds
+    if is_optional and form.program:
+        return max(seconds, _LEAST_PROGRAM_DELAY)
+    if is_optional and graph and NodeWeights(graph).is_spin_glass:
+        degree = len(graph.weights) / graph.n_variables
+        return seconds * max(degree / _DEGREE_FOR_BREEDING, 1) ** 2
+    return seconds
 
 
 def bifurcation_search(
