@@ -10,7 +10,19 @@ from types import SimpleNamespace
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, DefaultPassBuilder
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+
+class _Compiler(Compiler):
+    def define_pipelines(self) -> list[Any]:
+        """Leave out the passes for array expressions and inner functions, which kernels lack."""
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        idle = NopythonRewrites, InlineClosureLikes
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in idle]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _Library(JITCodeLibrary):
@@ -42,7 +54,7 @@ class _IntermediateCode(_Library):
         return 0
 
 
-class HelperCompiler(Compiler):
+class HelperCompiler(_Compiler):
     """numba's compiler for a function that needs no Python objects and is only ever inlined."""
 
     def compile_extra(self, func: Any) -> Any:
@@ -61,7 +73,7 @@ class _WithPlainWrapper(_Library):
         super().add_ir_module(ir_module)
 
 
-class KernelCompiler(Compiler):
+class KernelCompiler(_Compiler):
     """numba's compiler for a kernel."""
 
     def compile_extra(self, func: Any) -> Any:

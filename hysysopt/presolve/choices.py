@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from hysysopt.forms.choices import Choices
 from hysysopt.forms.programs.layout import Layout
@@ -42,6 +41,9 @@ def from_groups(layout: Layout) -> Reformulation:
 
 def _table_of_values(layout: Layout, graph: sp.csr_array) -> NDArray[np.uint32] | None:
     """Return the bit of each group and value, if the values are interchangeable."""
+    # This import takes a tenth of a second, which most fits need not spend.
+    from scipy.sparse.csgraph import connected_components
+
     (indptr, indices), n = layout.structure.groups, layout.n_variables
     if np.ptp(np.diff(indptr)):
         return None

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import breadth_first_order
 
 from hysysopt.device.compiling import Kernel
 from hysysopt.engines.couplings.base import in_rising_order, is_scattered
@@ -43,6 +42,8 @@ def _breadth_first(graph: Couplings, root: np.intp) -> NDArray[np.intp]:
 
     The nodes that cannot be reached from the root come last.
     """
+    from scipy.sparse.csgraph import breadth_first_order
+
     n, n_entries = graph.n_variables, graph.indptr[-2]
     # The ghost spin may be next to every node, so the search must not go on from it.
     ones = np.broadcast_to(1.0, n_entries)

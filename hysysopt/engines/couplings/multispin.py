@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hysysopt.device.circuits import circuit, majority, rotated
-from hysysopt.device.compiling import Kernel, inline
+from hysysopt.device.compiling import inline
 from hysysopt.forms.couplings import Couplings
 from hysysopt.forms.per_graph import per_graph
 
@@ -87,8 +87,12 @@ def _noise_table(temperatures: tuple[float, ...], k: int) -> NDArray[np.uint32]:
     with np.errstate(divide="ignore", over="ignore"):
         reaches = np.exp(-(2.0 ** abs(rows)) / np.array(temperatures)[:, None])
     chances = np.where(rows < 0, reaches, reaches / (1 + reaches))
+    counts = np.rint(chances * 32 * _ROW).astype(np.uint16)
     table = np.zeros((len(temperatures), len(rows), _ROW), np.uint32)
-    _set_bits(table, np.rint(chances * 32 * _ROW).astype(np.int64, order="C"), _shuffled_bits())
+    for row, order in enumerate(_shuffled_bits()[: len(rows)]):
+        # Most of the higher digits are always 0.
+        used = counts[:, row] > 0
+        table[used, row] = np.packbits(order < counts[used, row, None], axis=1).view(np.uint32)
     return table.reshape(len(temperatures), -1)
 
 
@@ -97,34 +101,6 @@ def _shuffled_bits() -> NDArray[np.uint16]:
     """Return a fixed random permutation of the bit positions of each row of noise."""
     ordered = np.tile(np.arange(32 * _ROW, dtype=np.uint16), (len(_ROWS), 1))
     return np.random.default_rng(0).permuted(ordered, axis=1)
-
-
-@Kernel
-def _set_bits(
-    table: NDArray[np.uint32], counts: NDArray[np.int64], order: NDArray[np.uint16]
-) -> None:
-    """Fill the noise table. Each column starts as a copy of the previous one, to save work.
-
-    Parameters
-    ----------
-    table : uint32 array of shape (n_columns, n_rows, _ROW)
-        Zero on entry. Written.
-    counts : int64 array of shape (n_columns, n_rows)
-        How many bits to set in each row.
-    order : uint16 array of shape (at least n_rows, 32 * _ROW)
-        The bit positions of each row. The first ``counts[column, row]`` of them are set.
-    """
-    for row in range(table.shape[1]):
-        before = 0
-        for column in range(table.shape[0]):
-            count = counts[column, row]
-            if count:
-                for word in range(table.shape[2] if before else 0):
-                    table[column, row, word] = table[column - 1, row, word]
-                for k in range(before, count) if before < count else range(count, before):
-                    place = order[row, k]
-                    table[column, row, place >> 5] ^= 1 << (place & 31)
-            before = count
 
 
 def _full_add(a: Word, b: Word, c: Word) -> tuple[Word, Word]:

@@ -59,7 +59,7 @@ def proposal(
     vacated, cells = layout.variables[cleared].label, layout.structure.cells
     if not (is_paired and own.label >= 0 and vacated >= 0 and cells.size):
         return Move((j, cleared, none, none), (1, -1, 0, 0))
-    i = _partner(layout, x, candidates, j, own.sign, key)[0]
+    i = _partner(layout, x, candidates, j, signed(own.sign), key)[0]
     group = layout.variables[i].group
     if group >= 0 and group != own.group and x[i]:
         successor = signed(cells[group * (layout.structure.label_starts.size - 1) + vacated])
