@@ -108,14 +108,15 @@ def assemble(
     )
     # A crossover that the user has chosen must get its turn, whatever it is likely to gain.
     is_optional = settings.crossover == "partition"
-    delay = _delay_of_breeding(form, is_optional=is_optional) if waits else 0.0
+    delay = _delay_of_breeding(form, settings, is_optional=is_optional) if waits else 0.0
     micro_ga = MicroGA(population, cycle, device, delay=delay, is_optional=is_optional)
     return HySySSearch(form.moves, mesh, micro_ga, settings, device, n_spent)
 
 
-def _delay_of_breeding(form: Form, *, is_optional: bool) -> float:
+def _delay_of_breeding(form: Form, settings: Settings, *, is_optional: bool) -> float:
     graph, seconds = form.couplings, _LOADS_BEFORE_BREEDING * form.moves.load_seconds
-    if is_optional and form.program:
+    # The micro-GA's members are good runners-up, so it does not wait if those are wanted.
+    if is_optional and form.program and settings.n_best == 1:
         return max(seconds, _LEAST_PROGRAM_DELAY)
     if is_optional and graph and NodeWeights(graph).is_spin_glass:
         degree = len(graph.weights) / graph.n_variables
