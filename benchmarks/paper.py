@@ -44,7 +44,9 @@ def speed(data: Path | None, device: str) -> None:
             cells += [duration((perf_counter() - started) / N_SEEDS), duration(published)]
         return cells
 
-    print_table(("problem", "SNS", "the paper's", "HySyS", "the paper's"), map(row, problems))
+    # Without the data, the example generates graphs in place of the two published ones.
+    names = [name for name in problems if data or not name.startswith("cut20")]
+    print_table(("problem", "SNS", "the paper's", "HySyS", "the paper's"), map(row, names))
 
 
 def _hits(problem: Any, optimum: float, device: str) -> list[Any]:

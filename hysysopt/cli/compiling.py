@@ -21,15 +21,13 @@ def _qubos() -> list["Problem"]:
     from hysysopt import QUBO, MaxCut
     from hysysopt.datasets import load_gset, make_tsp_qubo
 
-    rng, problems = (
-        np.random.default_rng(0),
-        [*map(load_gset, ("G1", "G11", "G14", "G22", "G70", "G77"))],
-    )
-    others: list[Problem] = [make_tsp_qubo(10, random_state=0)]
+    # Their degrees, sizes and presolve lead these graphs to different kernels.
+    problems = [*map(load_gset, ("G1", "G11", "G14", "G22", "G70", "G77"))]
     # A hub of over 2,048 edges needs a kernel of its own. Presolve would solve a mere star.
-    wheel = np.tri(2100, k=3, dtype=np.int8) - np.tri(2100, dtype=np.int8)
-    wheel[0, 1:] = 1
-    others.append(MaxCut(wheel))
+    with_hub = np.tri(2100, k=3, dtype=np.int8) - np.tri(2100, dtype=np.int8)
+    with_hub[0, 1:] = 1
+    others: list[Problem] = [make_tsp_qubo(10, random_state=0), MaxCut(with_hub)]
+    rng = np.random.default_rng(0)
     for n, density in (20, 0.5), (34, 0.1), (300, 0.03), (300, 1):
         for weights in (
             rng.integers(-9, 10, (n, n)),

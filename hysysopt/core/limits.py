@@ -64,7 +64,10 @@ class Limits:
         return replace(self, max_evaluations=left) if is_limited else self
 
     def remaining(self, counters: Counters) -> Remaining:
-        """Return the evaluations and seconds that are left if there is no further improvement."""
+        """Return the evaluations and seconds that are left if there is no further improvement.
+
+        The evaluations include the overrun that an automatic patience allows.
+        """
         patience = self.patience + (overrun_of(self.patience) if self.is_patience_auto else 0)
         last = min(self.max_evaluations, counters.n_evaluations_at_gain + patience)
         return Remaining(last - counters.n_evaluations, self.time_limit - counters.seconds)

@@ -3,7 +3,8 @@
 numba optimises each helper of a kernel, and turns it into machine code, before it does the same for
 each function that calls it. Helpers nest several deep and never run on their own, so here they stay
 in LLVM's intermediate code. The code that unpacks a kernel's Python arguments is often longer than
-the kernel, and runs once a call, so it is not optimised.
+the kernel, and runs once a call, so it is not optimised. Two of numba's passes are left out, so a
+kernel can have no inner function or comprehension, and must write ``record.field``.
 """
 
 from types import SimpleNamespace

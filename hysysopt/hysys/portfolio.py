@@ -219,6 +219,7 @@ class Portfolio(Search):
         able = [arm for arm in ready if self._has_room_for_a_turn(arm, remaining)]
         # An arm whose part is too small is passed over, or it would hold up all the others.
         arm = min([*able, leader], key=lambda each: each.virtual_time)
+        # The leader takes all that remains if it is alone, or if its own part is too small.
         own = self._portion(arm, remaining) if arm in able and able != [leader] else remaining
         others_seconds = remaining.seconds - own.seconds if own.seconds < math.inf else 0.0
         return _Turn(arm, self._share_of(arm), own.evaluations, others_seconds)
@@ -239,8 +240,10 @@ class Portfolio(Search):
                 each.virtual_time,
             ),
         )
-        overrun = 0 if arm.preparation else overrun_of(self._built(arm, UNLIMITED).patience)
-        return _Turn(arm, self._share_of(arm), max(self._patience_left(arm) + overrun, 1), 0.0)
+        if not arm.preparation:
+            self._built(arm, UNLIMITED)
+        evaluations = self._patience_left(arm) + overrun_of(self._patience_of(arm))
+        return _Turn(arm, self._share_of(arm), max(evaluations, 1), 0.0)
 
     def _prepare(self, arm: Arm, preparation: Generator[int, None, bool]) -> Step:
         try:
@@ -269,12 +272,13 @@ class Portfolio(Search):
             timings.update(each.search.timings if each.search else {})
         self.timings, self.patience = dict(timings), self._patience()
 
+    def _patience_of(self, arm: Arm) -> int:
+        """Return an arm's share of its own patience."""
+        patience = arm.search.patience if arm.search else 0
+        return int(self._share_of(arm) * arm.patience_factor * patience)
+
     def _patience_left(self, arm: Arm) -> int:
-        """Return how far an arm is from having used its share of its own patience."""
-        if arm.search is None:
-            return 1
-        patience = int(self._share_of(arm) * arm.patience_factor * arm.search.patience)
-        return max(patience - arm.n_without_gain, 0)
+        return max(self._patience_of(arm) - arm.n_without_gain, 0) if arm.search else 1
 
     def _patience(self) -> int:
         """Return the run's evaluations without a gain at which no arm has any patience left."""

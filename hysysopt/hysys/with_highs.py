@@ -13,6 +13,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hysysopt.core.limits import Limits
+from hysysopt.core.patience import overrun_of
 from hysysopt.core.result import Solution
 from hysysopt.core.search import UNLIMITED, Candidate, Proof, Remaining, Search, SearchState, Step
 from hysysopt.core.solution_pool import measured
@@ -109,11 +110,13 @@ class SearchWithHighs(Search):
         started, self._found, self._admitted = self._host.clock(), self._admitted, []
         if incumbents and incumbents[0] is not self._best:
             self._best, self._n_without_gain = incumbents[0], 0
+        patience_left = self._search.patience - self._n_without_gain
         if self._owes_last_word:
-            remaining = Remaining(self._search.patience - self._n_without_gain, remaining.seconds)
+            evaluations = patience_left + overrun_of(self._search.patience)
+            remaining = Remaining(evaluations, remaining.seconds)
         step = Step(0, [])
         try:
-            if self._owes_last_word and remaining.evaluations <= 0:
+            if self._owes_last_word and patience_left <= 0:
                 self._last_word()
             else:
                 self._submit(remaining)

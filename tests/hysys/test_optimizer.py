@@ -10,13 +10,22 @@ import pytest
 import scipy.sparse as sp
 from sklearn.base import clone
 
-from hysysopt import QUBO, BinaryProblem, HySySOptimizer, MaxCut, MicroGAOptimizer, SNSOptimizer
+from hysysopt import (
+    QUBO,
+    BinaryProblem,
+    HySySOptimizer,
+    MaxCut,
+    MicroGAOptimizer,
+    OneHot,
+    SNSOptimizer,
+)
 from hysysopt.datasets import load_gset, make_maxsat
 from hysysopt.device.cpu import Device
 from hysysopt.forms.moves import unpack
 from hysysopt.hysys.mesh.annealing import AnnealingMesh
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
 from hysysopt.hysys.micro_ga.driver import MicroGA
+from hysysopt.hysys.population import Population
 from hysysopt.hysys.search import HySySSearch
 from tests import kinds
 
@@ -297,3 +306,12 @@ def test_a_round_of_the_papers_setting_is_one_step_with_a_users_objective():
     optimizer.fit(BinaryProblem(lambda x, data: x.sum(), 16))
     # The mesh has 4 x 16 cells, and the micro-GA makes 14 generations of 103 evaluations.
     assert np.diff(counts).max() <= 64 + 15 * 103
+
+
+@pytest.mark.parametrize("constraints", [[], [OneHot(range(10))]], ids=["graph", "program"])
+def test_a_short_fit_without_limits_needs_no_kernel_of_the_micro_ga(constraints, monkeypatch):
+    weights = np.random.default_rng(0).choice([-1, 1], (100, 100))
+    problem = MaxCut(np.triu(weights, 1), constraints=constraints)
+    monkeypatch.delattr(Population, "climb")
+    result = HySySOptimizer(n_threads=2, device="cpu", random_state=0).fit(problem).result_
+    assert result.stop_reason == "patience"

@@ -22,7 +22,7 @@ class Thresholds(NamedTuple):
     """The terms of the acceptance test other than D. Kernels only read them."""
 
     half_totals: NDArray[np.float32]
-    """Shape (n_variables + 1,): W / 2 for each node."""
+    """W / 2 for each node. The GPU has them in the order of a sweep."""
     half_temperatures: NDArray[np.float32]
     """T / 2 for each of the temperatures."""
     noise: NDArray[np.float32]

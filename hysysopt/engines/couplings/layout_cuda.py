@@ -67,6 +67,7 @@ class Layout(NamedTuple):
     """The tasks on the device, and what the host needs to know of them."""
 
     tasks: Tasks
+    n_tasks: int
     most_tasks: int
     """The number of tasks in the colour that has most."""
     top_degree: int
@@ -97,11 +98,13 @@ def lay_out(
     tasks = Tasks(*device.upload((bounds, headers.ravel(), entries, degrees, rungs, positions)))
     weights, nodes = device.empty((size * weighted,), np.float32), device.upload(colouring.nodes)
     device.for_each(_write_entries, WARP * len(headers), on_device, nodes, tasks, weights)
-    return Layout(tasks, int(np.diff(bounds).max()), int(degrees[0]), colouring.nodes), weights
+    most_tasks = int(np.diff(bounds).max())
+    return Layout(tasks, len(headers), most_tasks, int(degrees[0]), colouring.nodes), weights
 
 
 @inline
 def header_of(tasks: Tasks, task: uint32) -> Header:
+    """Load a task's header, which is two groups of four words."""
     start, end, top_degree, log_lanes = load_four(tasks.headers, uint32(2 * task))
     first_position, last_position, _, _ = load_four(tasks.headers, uint32(2 * task + 1))
     return Header(start, end, top_degree, log_lanes, first_position, last_position)
@@ -140,7 +143,8 @@ def _split_into_tasks(
             degree, log_lanes = np.int64(colouring.degrees[position]), 0
             while 1 << log_lanes < WARP and _ENTRIES_PER_LANE << log_lanes < degree:
                 log_lanes += 1
-            start, end = end, end - WARP * (-degree // (4 << log_lanes))
+            per_row = 4 << log_lanes
+            start, end = end, end + WARP * ((degree + per_row - 1) // per_row)
             first, position = position, min(position + (WARP >> log_lanes), colouring.bounds[c])
             for k, field in enumerate((start, end, degree, log_lanes, first, position - 1)):
                 headers[task, k] = field

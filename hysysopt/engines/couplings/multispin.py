@@ -162,13 +162,14 @@ def after_step(own: Word, counter: Counter, degree: Any) -> Word:
 
 
 def needs_widest_tier(top_degree: int) -> bool:
-    """Few graphs do, and that tier takes longest to compile, so the kernels may leave it out."""
+    """Return whether a degree is over 2,048. Otherwise kernels need not compile that tier."""
     return bool(top_degree > 1 << _TIERS[-2])
 
 
 def by_degree(step: Callable[..., Word], *, has_widest: bool) -> Callable[..., Word]:
     """Return a function that calls ``step(tier, arguments)`` with the shortest tier that fits."""
-    widest = _TO_ANY if has_widest else _TO_2048
+    # Without the widest tier, the last two branches are one.
+    last = _TO_ANY if has_widest else _TO_2048
 
     def dispatch(degree: int, arguments: tuple[Any, ...]) -> Word:
         if degree <= 4:
@@ -179,6 +180,6 @@ def by_degree(step: Callable[..., Word], *, has_widest: bool) -> Callable[..., W
             return step(_TO_64, arguments)
         if has_widest and degree <= 2048:
             return step(_TO_2048, arguments)
-        return step(widest, arguments)
+        return step(last, arguments)
 
     return inline(dispatch)

@@ -18,7 +18,6 @@ from hysysopt.engines.couplings.multispin import NOISE_PLACES, Counter, Word
 from hysysopt.engines.couplings.sweeper_cpu import CpuProgram, CpuSweeper, next_chance
 from hysysopt.engines.schedule import Segment, sweep_of
 from hysysopt.forms.couplings import Couplings
-from hysysopt.forms.per_graph import per_graph
 
 _WORDS = 8
 # Scoring adds up edges in a counter of 12 digits, which is flushed after this many quads so that it
@@ -60,40 +59,45 @@ def sweeper(
         return None
     graph, unit = in_units
     n = graph.n_variables
-    nodes, runs, places, signs = _quads_of(graph)
-    ladder = ladder_for(graph, temperatures / unit, by_degree=by_degree)
-    top_degree = runs[-2, 1]
-    tables = Tables(
-        offsets=nodes * uint32(_WORDS),
-        runs=runs,
-        places=places,
-        signs=signs,
-        sign_masks=_SIGN_MASKS,
-        noise=multispin.noise_table(ladder.temperatures, top_degree),
-        rungs=ladder.rungs.take(runs[:, 1], axis=0, mode="clip"),
-    )
-    score = partial(_score, tables, unit, int(np.count_nonzero(graph.weights < 0)) // 2)
-    seconds = 6e-9 * n + 4e-9 * len(signs)
-    anneal = _annealer(has_widest=multispin.needs_widest_tier(top_degree))
-    return CpuSweeper(CpuProgram(anneal, tables, score, 32 * _WORDS, seconds), device)
-
-
-@per_graph
-def _quads_of(graph: Couplings) -> tuple[NDArray[Any], ...]:
-    """Return the nodes in the order of a sweep, and the runs, places and signs of `Tables`."""
-    n, degrees = graph.n_variables, np.diff(graph.indptr).astype(np.int64)
+    degrees = np.diff(graph.indptr)
     # The nodes are sorted by degree. Within a run of equal degree, the processor predicts the
     # loops' branches, and the thresholds stay in registers.
     nodes = np.append(in_rising_order(degrees[:-1]), n).astype(np.uint32)
-    ends = np.append(np.flatnonzero(np.diff(degrees[nodes[:-1]])) + 1, [n, n + 1])
-    runs = np.column_stack([ends, degrees[nodes[ends - 1]]])
-    padded, starts = (degrees[nodes] + 3) & ~3, np.empty(n + 1, np.int64)
-    starts[nodes] = padded.cumsum() - padded
-    slots = np.arange(len(graph.weights)) + (starts - graph.indptr[:-1]).repeat(degrees)
-    places, is_negative = nodes.repeat(padded), np.zeros(padded.sum(), np.uint8)
-    places[slots], is_negative[slots] = graph.neighbours, graph.weights < 0
-    signs = sum(is_negative[k::4] << 2 + k for k in range(4))
-    return nodes, runs, places * uint32(_WORDS), np.asarray(signs, np.uint8)
+    degrees = degrees[nodes]
+    ends = np.append(np.flatnonzero(np.diff(degrees[:-1])) + 1, [n, n + 1])
+    n_quads = int(((degrees + 3) // 4).sum())
+    ladder = ladder_for(graph, temperatures / unit, by_degree=by_degree)
+    tables = Tables(
+        offsets=nodes * uint32(_WORDS),
+        runs=np.column_stack([ends, degrees[ends - 1]]),
+        places=np.zeros(4 * n_quads, np.uint32),
+        signs=np.zeros(n_quads, np.uint8),
+        sign_masks=_SIGN_MASKS,
+        noise=multispin.noise_table(ladder.temperatures, degrees[n - 1]),
+        rungs=ladder.rungs.take(degrees[ends - 1], axis=0, mode="clip"),
+    )
+    _write_quads(graph, nodes, tables)
+    score = partial(_score, tables, unit, int(np.count_nonzero(graph.weights < 0)) // 2)
+    seconds = 6e-9 * n + 4e-9 * n_quads
+    anneal = _annealer(has_widest=multispin.needs_widest_tier(degrees[n - 1]))
+    return CpuSweeper(CpuProgram(anneal, tables, score, 32 * _WORDS, seconds), device)
+
+
+@Kernel
+def _write_quads(graph: Couplings, nodes: NDArray[np.uint32], tables: Tables) -> None:
+    """Fill ``tables.places`` and ``tables.signs``, which must be zero on entry.
+
+    ``nodes``, of shape (n_variables + 1,), is the order of a sweep.
+    """
+    at = 0
+    for node in nodes:
+        for edge in range(graph.indptr[node], graph.indptr[node + 1]):
+            tables.places[at] = _WORDS * graph.neighbours[edge]
+            tables.signs[at >> 2] |= (graph.weights[edge] < 0) << (2 + (at & 3))
+            at += 1
+        while at & 3:
+            tables.places[at] = _WORDS * node
+            at += 1
 
 
 @inline

@@ -24,7 +24,7 @@ from hysysopt.engines.couplings.hubs import ladder_for
 from hysysopt.engines.couplings.layout_cuda import lay_out
 from hysysopt.engines.couplings.multispin import NOISE_PLACES, Counter, Word
 from hysysopt.engines.couplings.scoring_cuda import Scorer
-from hysysopt.engines.couplings.sweeper_cuda import CudaProgram, CudaSweeper, Share, words_per_node
+from hysysopt.engines.couplings.sweeper_cuda import CudaProgram, CudaSweeper, Share, best_n_words
 from hysysopt.forms.couplings import Couplings
 
 # The estimated time in which a warp reads four edges in each of its lanes.
@@ -42,7 +42,7 @@ def sweeper(
     ladder = ladder_for(graph, temperatures / unit, by_degree=by_degree)
     layout, _ = lay_out(graph, on_device, ladder.rungs, device, weighted=False)
     noise = device.upload(multispin.noise_table(ladder.temperatures, layout.top_degree))
-    n_words = words_per_node(layout, graph.n_variables)
+    n_words = best_n_words(layout, graph.n_variables)
     stepped = _stepper(n_words, has_widest=multispin.needs_widest_tier(layout.top_degree))
     scorer = Scorer(on_device, unit, device, n_words)
     program = CudaProgram(stepped, layout, noise, _SECONDS_PER_ROW, scorer, n_words)

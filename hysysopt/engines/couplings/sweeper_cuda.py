@@ -59,7 +59,7 @@ class Share(NamedTuple):
 class CudaProgram(NamedTuple):
     """The step function of a kernel, and the data that it needs."""
 
-    stepped: Callable[..., uint32]
+    stepped: Callable[..., Any]
     """``stepped(words, entries, tables, share)`` returns a node's word after a Metropolis step.
 
     All lanes of a warp call it together, and only the results of leading lanes are used. ``words``
@@ -74,7 +74,7 @@ class CudaProgram(NamedTuple):
     """How many words a node has in one pack. `stepped` returns several as a vector."""
 
 
-def words_per_node(layout: Layout, n_variables: int) -> int:
+def best_n_words(layout: Layout, n_variables: int) -> int:
     """Return the best `CudaProgram.n_words`, for a kernel that can take any."""
     # A load from global memory fetches 32 bytes, so it takes hardly longer for four words than one.
     if n_variables + 1 > _SHARED_WORDS:
@@ -99,14 +99,15 @@ class CudaSweeper:
         self._kernel = annealer(program.stepped, program.n_words, bool(self._shared_bytes))
         self._n_warps = min(layout.most_tasks, self._kernel.largest_block // WARP)
         # Starting a task and storing its results takes about as long as one more row.
-        n_rows = len(layout.tasks.entries) // (4 * WARP) + len(layout.tasks.headers) // 8
+        n_rows = len(layout.tasks.entries) // (4 * WARP) + layout.n_tasks
         n_colours = len(layout.tasks.bounds) - 1
         seconds_per_row = program.seconds_per_row / self._n_warps
         seconds_per_row += _UNCACHED_ROW_SECONDS * (n_nodes > _CACHED_NODES)
         work, self._blocks_per_pack = seconds_per_row * n_rows, 1
         if not self._shared_bytes:
-            wanted = max(work / (_WORK_PER_BARRIER * n_colours * _GRID_BARRIER_SECONDS), 1)
-            n_packs = max(round(device.n_multiprocessors / wanted), 1)
+            wanted = work / (_WORK_PER_BARRIER * n_colours * _GRID_BARRIER_SECONDS)
+            # A block for each word keeps the replicas no more than those of a smaller graph.
+            n_packs = max(round(device.n_multiprocessors / max(wanted, program.n_words)), 1)
             self._blocks_per_pack = device.n_multiprocessors // n_packs
         n_blocks = device.n_multiprocessors
         if self._shared_bytes:
@@ -156,7 +157,7 @@ def _share_of(tasks: Tasks, task: uint32, sweep: Sweep) -> Share:
 
 
 @cache
-def annealer(stepped: Callable[..., uint32], n_words: int, in_shared: bool) -> CudaKernel:
+def annealer(stepped: Callable[..., Any], n_words: int, in_shared: bool) -> CudaKernel:
     """Return the kernel for a step function. ``in_shared`` keeps each pack in shared memory."""
     zeros = (0,) * n_words
 
@@ -190,6 +191,7 @@ def annealer(stepped: Callable[..., uint32], n_words: int, in_shared: bool) -> C
         # tasks.
         warp = uint32((thread >> 5) * blocks_per_pack + member)
         n_warps = uint32(blocks_per_pack * n_threads >> 5)
+        # This is the only shared array, so it starts at an address that suits wide loads.
         words = cuda.shared.array(0, uint32) if in_shared else copies[pack]
         own_nodes = range(member * n_threads + thread, tasks.positions.size, WARP * n_warps)
         for node in own_nodes:
