@@ -24,9 +24,10 @@ N_COLUMNS = 32
 _HOT, _COLD, _COLD_PER_DELTA = 0.35, 0.13, 0.2
 _LEAST_BIAS_FACTOR, MOST_FOR_HUBS = 0.25, 1.5
 # Small clusters of nodes freeze later than single nodes, and a quench cannot flip them. So the cold
-# end is at least this many times below the hot end. On a larger graph than this, other errors
-# outweigh those clusters, and the sweeps are better spent at higher temperatures.
-_LEAST_RANGE, _MOST_FOR_CLUSTERS = 10, 1 << 15
+# end is lowered to this share of the smallest delta, but not below this share of the hot end.
+_COLD_PER_LEAST_DELTA, _COLD_PER_HOT = 0.15, 0.1
+# On a larger graph other errors outweigh those clusters, so sweeps are better spent while hotter.
+_MOST_FOR_CLUSTERS = 1 << 15
 # The factors for other problems, tuned on clauses, NK landscapes, knapsacks and subset sums.
 _HOT_PER_DELTA, _COLD_PER_WEAK_DELTA, _N_MARGINAL = 0.25, 0.15, 8
 _HOTTEST, _COLDEST = 1e299, math.ulp(0)
@@ -116,8 +117,8 @@ def _guessed(graph: Couplings, n_sweeps: int) -> Temperatures:
     if n_sweeps and deltas.size:
         cold = min(cold, _COLD_PER_DELTA * _lowest_tenth(deltas))
     hot = max(_HOT * typical, cold)
-    if n <= _MOST_FOR_CLUSTERS:
-        cold = min(cold, hot / _LEAST_RANGE)
+    if n_sweeps and deltas.size and n <= _MOST_FOR_CLUSTERS:
+        cold = min(cold, max(_COLD_PER_LEAST_DELTA * deltas.min(), _COLD_PER_HOT * hot))
     return Temperatures(hot, cold, n_evaluations)
 
 

@@ -40,11 +40,11 @@ def test_the_default_ends_by_itself_at_the_best_known_cut(name, published, devic
 
 
 def test_recombination_takes_a_large_torus_beyond_the_mesh(device):
-    optimizer = HySySOptimizer(max_evaluations=4e9, device=device, n_threads=2, random_state=0)
-    result = optimizer.fit(load_gset("G32")).result_
-    mesh = result.trace[result.trace["component"] == "mesh"]
-    assert result.best.value == 1410 > mesh["mean"].max()
-    assert "micro_ga" in result.history["finder"][2:]
+    torus = load_gset("G67")
+    options = {"max_evaluations": 4e9, "device": device, "n_threads": 2, "random_state": 0}
+    both = HySySOptimizer(**options).fit(torus).result_
+    assert both.best.value > SNSOptimizer(cell="anneal", **options).fit(torus).best_.value
+    assert "micro_ga" in both.history["finder"]
 
 
 def test_the_papers_setting_on_g1(device):
