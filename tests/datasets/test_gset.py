@@ -1,5 +1,6 @@
 import csv
 import hashlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,6 +27,7 @@ def checksum(problem):
         ("G14", "a46a10d317d817c1"),
         ("G18", "6cf9352852bd2bba"),
         ("G48", "cde7c6805507fa3a"),
+        ("G63", "5991575f4709c883"),
         ("G70", "e29268c10f6184df"),
         ("G81", "4b088e20c86a13df"),
     ],
@@ -41,6 +43,14 @@ def test_all_72_graphs_have_their_published_checksums_and_cuts(public_data):
     for name, row in published.items():
         graph = load_gset(name)
         assert (checksum(graph), graph.best_known) == (row["sha256"], int(row["best_known"])), name
+
+
+def test_the_manuals_cut_of_g63_is_above_the_best_known():
+    sides = (Path(__file__).parents[2] / "docs/benchmarks/G63-27051.txt").read_text().strip()
+    graph = load_gset("G63")
+    edges = graph._pairs.tocoo()
+    cut = sum(w for u, v, w in zip(*edges.coords, edges.data, strict=True) if sides[u] != sides[v])
+    assert cut == 27_051 > graph.best_known
 
 
 @pytest.mark.parametrize("name", ["G1", "G11", "G14", "G22", "G56"])
