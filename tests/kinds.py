@@ -28,6 +28,8 @@ from hysysopt import (
     VertexCover,
 )
 from hysysopt.core.problem import Problem
+from hysysopt.device.rng import new_key
+from hysysopt.hysys.population import _climber
 from hysysopt.problems.relevance import Relevance
 from tests import naive
 
@@ -322,3 +324,10 @@ def dense_glass(n, weights="signs", seed=0):
     rng = np.random.default_rng(seed)
     pairs = np.triu(WEIGHTS[weights](rng, n * n).reshape(n, n), 1)
     return Ising(None if weights == "signs" else 20 * WEIGHTS[weights](rng, n), pairs)
+
+
+def climb_by_windows(population, n_steps):
+    """Hill climb from row 0 by windows of 1, 2 and 4 bits, as the paper's micro-GA does."""
+    moves, key = population.moves, new_key(population.rng)
+    climb = _climber(moves.functions)
+    climb(moves.data, population.replicas, 0, moves.n_variables, n_steps, 3, key)

@@ -20,7 +20,8 @@ dispatchers, cache_on_disk = [], compiling.cache_on_disk
 compiling.cache_on_disk = lambda each: dispatchers.append(each) or cache_on_disk(each)
 from hysysopt import HySySOptimizer, MaxCut
 
-HySySOptimizer(device=sys.argv[1], presolve=False).fit(MaxCut(networkx.petersen_graph()))
+optimizer = HySySOptimizer(device=sys.argv[1], presolve=False, random_state=0)
+optimizer.fit(MaxCut(networkx.petersen_graph()))
 stats = [dispatcher.stats for dispatcher in dispatchers]
 print(sum(len(each.cache_hits) for each in stats), sum(len(each.cache_misses) for each in stats))
 """
@@ -28,9 +29,9 @@ print(sum(len(each.cache_hits) for each in stats), sum(len(each.cache_misses) fo
 
 def test_a_second_process_compiles_nothing(device):
     command = [sys.executable, "-c", COUNT_COMPILED, device]
-    subprocess.check_output(command)
+    n_kernels = sum(map(int, subprocess.check_output(command).split()))
     hits, misses = map(int, subprocess.check_output(command).split())
-    assert hits > 5
+    assert hits == n_kernels > 5
     assert misses == 0
 
 

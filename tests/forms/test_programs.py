@@ -73,7 +73,7 @@ def test_the_hosts_moves_keep_the_true_rank(shape, seed):
     population = Population(problem.moves, 2, rng)
     population.budget = 10**6
     population.admit(pack(rng.integers(2, size=problem.n_variables)))
-    population.climb(0, 200)
+    kinds.climb_by_windows(population, 200)
     x = problem.decode(unpack(population.replicas.bits[0], problem.n_variables))
     assert tuple(population.rank(0)) == programs.rank(problem.program, x)
 

@@ -97,7 +97,7 @@ def test_a_move_of_several_bits_counts_the_violations_of_all():
         population = Population(problem._compile(device).moves, 2, np.random.default_rng(0))
         population.budget = 100
         population.admit(pack(np.zeros(4)))
-        population.climb(0, 50)
+        kinds.climb_by_windows(population, 50)
     assert (unpack(population.replicas.bits[0], 4).tolist(), population.rank(0)) == (
         [0, 0, 1, 1],
         [0, -2],

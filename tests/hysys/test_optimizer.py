@@ -39,6 +39,13 @@ def test_the_default_ends_by_itself_at_the_best_known_cut(name, published, devic
     assert (result.best.value, result.stop_reason) == (published, "patience")
 
 
+def test_a_torus_reaches_its_best_known_cut_within_a_budget(device):
+    optimizer = HySySOptimizer(max_evaluations=4e9, device=device, n_threads=2, random_state=0)
+    result = optimizer.fit(load_gset("G32")).result_
+    mesh = result.trace[result.trace["component"] == "mesh"]
+    assert result.best.value == 1410 > mesh["mean"].max()
+
+
 def test_recombination_takes_a_large_torus_beyond_the_mesh(device):
     torus = load_gset("G67")
     options = {"max_evaluations": 4e9, "device": device, "n_threads": 2, "random_state": 0}
