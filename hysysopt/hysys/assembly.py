@@ -115,7 +115,7 @@ def assemble(
 
 def _delay_of_breeding(form: Form, settings: Settings, *, is_optional: bool) -> float:
     graph, seconds = form.couplings, _LOADS_BEFORE_BREEDING * form.moves.load_seconds
-    # The micro-GA's members are good runners-up, so it does not wait if those are wanted.
+    # The micro-GA's members are good runners-up, so it starts sooner if those are wanted.
     if is_optional and form.program and settings.n_best == 1:
         return max(seconds, _LEAST_PROGRAM_DELAY)
     if is_optional and graph and NodeWeights(graph).is_spin_glass:

@@ -57,7 +57,7 @@ class PackedReplicas:
         state, costs = self.holding(n_replicas)
         device.for_each(_rank, costs.size, costs.ravel(), groups, self._ranking)
         # CPU threads should write to different cache lines, whereas the threads of a GPU's warp
-        # should write to the same ones. So an item is 32 nodes of all packs, or 4 nodes of one
+        # should write to the same ones. So an item is 32 nodes of all packs, or 4 words of one
         # pack.
         span, n_own = (32, len(state)) if device.name == "cpu" else (max(4 // self._n_words, 1), 1)
         n_spans, log_width = -(-self._n_variables // span), costs.shape[1].bit_length() - 1
