@@ -35,6 +35,8 @@ class Groups(NamedTuple):
     """The replicas that are never resampled, and so stay diverse."""
     resampled: range
     """All the others."""
+    size: int | None = None
+    """If set, those others form several groups of this size. Only `PackedEngine` supports that."""
 
 
 def copies_for(groups: Groups, ranks: Ranks) -> NDArray[np.intp]:
@@ -53,9 +55,10 @@ class Resampling:
     def __init__(self, anneal: Anneal, n_migrants: int, fewest_steps: int, *, is_on: bool) -> None:
         """``fewest_steps`` is the least number of steps between two resamplings."""
         self._anneal, n = anneal, anneal.n_replicas
-        end = n_migrants + int(_FREE_SHARE * n)
+        end = n_migrants + (0 if anneal.group_size else int(_FREE_SHARE * n))
         end = end if is_on and n - end >= _SMALLEST_GROUP else n
-        self.groups = Groups(range(n_migrants), range(n_migrants, end), range(end, n))
+        migrants, free = range(n_migrants), range(n_migrants, end)
+        self.groups = Groups(migrants, free, range(end, n), anneal.group_size)
         self._interval = max(anneal.length // _MOST_RESAMPLINGS, fewest_steps)
 
     def stops(self, n_steps: int) -> range:
@@ -67,7 +70,7 @@ class Resampling:
         """Return the indices of the best ``size`` free replicas and a few of each other group."""
         if size >= len(ranks):
             return np.arange(len(ranks))
-        migrants, free, resampled = self.groups
+        migrants, free, resampled, _ = self.groups
         few = int(_ALIKE_SHARE * size) + 1
         counts = (free, size), (resampled, few), (migrants, few)
         return np.concatenate([g.start + best_first(ranks[g.start : g.stop], k) for g, k in counts])

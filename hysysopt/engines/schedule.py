@@ -61,9 +61,19 @@ class Anneal:
     """The number of warm steps, which excludes the quench."""
     quench: int = QUENCH
     done: int = 0
+    group_size: int | None = None
+    """If set, all replicas are resampled, within groups of this size, and none is a migrant."""
+    start: float = 0.0
+    """The share of the warm steps that is skipped. If above 0, the anneal is *reheated*: it goes on
+    from the replicas of the anneal before it, instead of from random ones."""
 
     def __post_init__(self) -> None:
         self._first_length = self.length
+        self.done += int(self.start * self.length)
+
+    @property
+    def is_reheated(self) -> bool:
+        return self.start > 0
 
     @property
     def left(self) -> int:

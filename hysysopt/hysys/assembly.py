@@ -10,6 +10,7 @@ from hysysopt.engines.choices.annealing import ValueAnnealingEngine
 from hysysopt.engines.choices.tabu import ValueTabuEngine
 from hysysopt.engines.couplings.base import Sweeper
 from hysysopt.engines.couplings.engine import BifurcationEngine, CouplingsEngine
+from hysysopt.engines.couplings.hubs import has_hubs
 from hysysopt.engines.couplings.tabu import TabuEngine
 from hysysopt.engines.couplings.vertex_penalties import VertexPenaltyEngine
 from hysysopt.engines.engine import Engine
@@ -30,6 +31,7 @@ from hysysopt.hysys.mesh.policies import (
     Policy,
     ProgramPolicy,
 )
+from hysysopt.hysys.mesh.restarts import RestartPolicy
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
@@ -189,7 +191,8 @@ def _mesh(
             engine = CouplingsEngine(form.couplings, columns, wanted, device, heats_hubs=is_auto)
         else:
             engine = TabuEngine(form.couplings, wanted, device)
-        policy = CouplingsPolicy(engine, moves, settings, device)
+        restarts = isinstance(engine, CouplingsEngine) and has_hubs(form.couplings)
+        policy = (RestartPolicy if restarts else CouplingsPolicy)(engine, moves, settings, device)
     else:
         widest = MovesPolicy.widest(n, budget, device)
         engine = MovesEngine(moves, temperatures, settings.n_temperatures, widest, device)

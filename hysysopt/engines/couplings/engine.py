@@ -57,7 +57,7 @@ class PackedEngine:
         self._sweeper.start(state, segment, costs, rough=scoring is Scoring.ROUGH)
 
     def resample(self, groups: Groups) -> None:
-        self._packed.resample(self._n_active, groups.free)
+        self._packed.resample(self._n_active, groups.free, groups.size or self._n_active)
 
     def write(self, solutions: Replicas, count: int) -> None:
         self._packed.write(solutions.bits, count)

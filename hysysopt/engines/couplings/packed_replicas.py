@@ -47,13 +47,14 @@ class PackedReplicas:
             _overwrite, count * self._n_variables, self._state, layout, words, n_replicas
         )
 
-    def resample(self, n_replicas: int, free: range) -> None:
+    def resample(self, n_replicas: int, free: range, size: int) -> None:
         """Start to overwrite the worst quarter of each group with copies of its best quarter.
 
-        The two groups are the replicas before ``free`` and those after it. They are ranked by the
-        costs last scored. All of it runs in kernels, so the device need not wait for the host.
+        The replicas before ``free`` are one group, and those after it form groups of ``size``. They
+        are ranked by the costs last scored. All of it runs in kernels, so the device need not wait
+        for the host.
         """
-        device, groups = self._device, (free.start, free.stop, n_replicas)
+        device, groups = self._device, (free.start, free.stop, n_replicas, size)
         state, costs = self.holding(n_replicas)
         device.for_each(_rank, costs.size, costs.ravel(), groups, self._ranking)
         # CPU threads should write to different cache lines, whereas the threads of a GPU's warp
@@ -103,7 +104,7 @@ def _overwrite(
 
 @inline
 def _rank(
-    replica: int, arguments: tuple[NDArray[np.float64], tuple[int, int, int], NDArray[np.int32]]
+    replica: int, arguments: tuple[NDArray[np.float64], tuple[int, ...], NDArray[np.int32]]
 ) -> None:
     """Rank one replica within its group, and decide whether it is to be replaced.
 
@@ -115,11 +116,14 @@ def _rank(
         Written. Row 0 lists the replicas of each group from best to worst. Row 1 has, for each
         replica, the position in row 0 of the replica to copy over it, or -1 to keep it.
     """
-    costs, (first_free, end_free, n_replicas), ranking = arguments
+    costs, (first_free, end_free, n_replicas, size), ranking = arguments
     ranking[1, replica] = -1
     if first_free <= replica < end_free or replica >= n_replicas:
         return
-    first, end = (0, first_free) if replica < first_free else (end_free, n_replicas)
+    first, end = 0, first_free
+    if replica >= end_free:
+        first = replica - (replica - end_free) % size
+        end = min(first + size, n_replicas)
     own, n_better = costs[replica], 0
     for other in range(first, end):
         cost = costs[uint64(other)]

@@ -25,6 +25,8 @@ from hysysopt.hysys.settings import Settings
 
 # If an anneal was timed in more rounds than this, its mean speed is the estimate for the next one.
 _FEW_ROUNDS = 3
+# The anneals of a restart are short, and resample this many times as often as others.
+_MORE_OFTEN_IN_GROUPS = 4
 
 
 class AnnealingMesh:
@@ -90,7 +92,7 @@ class AnnealingMesh:
             return
         engine, rng, done = self._engine, self._rng, 0
         self._started = self._device.clock()
-        if self._is_new:
+        if self._is_new and not anneal.is_reheated:
             engine.restart(anneal.n_replicas, new_key(rng))
         for stop in self._resampling.stops(self._n_planned):
             engine.advance(anneal.advance(stop - done, new_key(rng)), Scoring.ROUGH)
@@ -124,6 +126,8 @@ class AnnealingMesh:
             work, width = self._engine.work, anneal.n_replicas
             n_migrants = min(self._settings.n_migrants(width), width - 1)
             n_steps = int(self._throughput.units_in(self._policy.resampling_seconds))
+            if anneal.group_size:
+                n_migrants, n_steps = 0, n_steps // _MORE_OFTEN_IN_GROUPS
             interval = max(FEWEST_SWEEPS * work.steps_per_sweep, n_steps // work.n_waves(width))
             self._resampling: Resampling = Resampling(
                 anneal, n_migrants, interval, is_on=self._engine.resamples

@@ -108,9 +108,7 @@ class CouplingsPolicy:
         room = int(min((evaluations // width - 1) // n, ANNEAL_SHARE * steps_in_time)) - QUENCH
         if room < 0:
             return None
-        length = self._next_length(room, longest)
-        tail = int(self._TAIL_SHARE * length)
-        return Anneal(width, n_columns, length - tail, QUENCH + tail)
+        return self._anneal(width, self._next_length(room, longest))
 
     def record(self, best_rank: list[Any]) -> int:
         level = self._level if self._is_whole else 0
@@ -123,6 +121,10 @@ class CouplingsPolicy:
 
     def n_emigrants(self, n_replicas: int) -> int:
         return self._settings.n_migrants(n_replicas)
+
+    def _anneal(self, width: int, length: int) -> Anneal:
+        tail = int(self._TAIL_SHARE * length)
+        return Anneal(width, self._settings.n_temperatures, length - tail, QUENCH + tail)
 
     def _next_length(self, room: int, longest: int) -> int:
         """Return the sweeps of the next anneal, given that the limits leave ``room`` sweeps.

@@ -261,16 +261,17 @@ def test_writing_changes_only_the_first_replicas(n, width, opened):
 
 
 @pytest.mark.parametrize(("n", "width"), [(1, 256), (31, 32), (32, 1), (70, 4), (70, 256)])
-def test_selection_copies_the_best_of_each_group_over_its_worst(n, width, opened):
+@pytest.mark.parametrize("size", [700, 64])
+def test_selection_copies_the_best_of_each_group_over_its_worst(n, width, size, opened):
     packs = PackedReplicas(768 // width, n, width, opened)
     packs.randomise(768, np.uint32(0))
     costs = np.random.default_rng(n).integers(50, size=768).astype(float)
     packs._costs = opened.upload(costs.reshape(-1, width))
     expected = unpack(packs.read(np.arange(768)), n)
-    for group in np.arange(101), np.arange(300, 700):
+    for group in np.arange(101), *np.split(np.arange(300, 700), range(size, 400, size)):
         order = group[np.argsort(costs[group], kind="stable")]
         expected[order[::-1][: len(group) // 4]] = expected[order[: len(group) // 4]]
-    packs.resample(700, free=range(101, 300))
+    packs.resample(700, free=range(101, 300), size=size)
     np.testing.assert_array_equal(unpack(packs.read(np.arange(768)), n), expected)
 
 
