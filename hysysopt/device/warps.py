@@ -20,10 +20,14 @@ _INT32 = ir.IntType(32)
 _DOT_PRODUCTS = {8: "dp4a.s32.s32", 16: "dp2a.lo.s32.s32", 32: "mad.lo.s32"}
 
 
+def _address(builder: ir.IRBuilder, data: ir.Value, kind: ir.Type, index: ir.Value) -> ir.Value:
+    """Emit the address of item ``index`` of some memory, whose items have the type ``kind``."""
+    items = builder.bitcast(data, kind.as_pointer())
+    return builder.gep(items, [builder.zext(index, ir.IntType(64))])
+
+
 def _four_at(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, bits: int) -> list[ir.Value]:
-    vector = ir.VectorType(data.type.pointee, 4)
-    offset = builder.zext(index, ir.IntType(64))
-    address = builder.gep(builder.bitcast(data, vector.as_pointer()), [offset])
+    address = _address(builder, data, ir.VectorType(data.type.pointee, 4), index)
     return lanes_of(builder, builder.load(address, align=bits // 2))
 
 
@@ -71,8 +75,7 @@ def load_four(_: Any, array: Any, index: Any) -> Lowering:
 def _group_at(context: Any, builder: ir.IRBuilder, array: Any, values: Any, kind: Any) -> ir.Value:
     """Emit the address of group ``values[1]`` of an array, whose groups have the type ``kind``."""
     data = context.make_array(array)(context, builder, values[0]).data
-    groups = builder.bitcast(data, context.get_value_type(kind).as_pointer())
-    return builder.gep(groups, [builder.zext(values[1], ir.IntType(64))])
+    return _address(builder, data, context.get_value_type(kind), values[1])
 
 
 @intrinsic
@@ -126,8 +129,7 @@ def plus_partners(_: Any, sums: Any, distance: Any) -> Lowering:
     """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        own = lanes_of(builder, values[0])
-        return vector_of(builder, [builder.fadd(x, _shuffled(builder, x, values[1])) for x in own])
+        return builder.fadd(values[0], _shuffled(builder, *values))
 
     return sums(sums, types.uint32), emit
 
