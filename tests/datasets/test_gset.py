@@ -45,12 +45,13 @@ def test_all_72_graphs_have_their_published_checksums_and_cuts(public_data):
         assert (checksum(graph), graph.best_known) == (row["sha256"], int(row["best_known"])), name
 
 
-def test_the_manuals_cut_of_g63_is_above_the_best_known():
-    sides = (Path(__file__).parents[2] / "docs/benchmarks/G63-27051.txt").read_text().strip()
-    graph = load_gset("G63")
+@pytest.mark.parametrize(("name", "value"), [("G59", 6088), ("G63", 27_051)])
+def test_the_manuals_cuts_are_above_the_best_known(name, value):
+    sides = (Path(__file__).parents[2] / f"docs/benchmarks/{name}-{value}.txt").read_text().strip()
+    graph = load_gset(name)
     edges = graph._pairs.tocoo()
     cut = sum(w for u, v, w in zip(*edges.coords, edges.data, strict=True) if sides[u] != sides[v])
-    assert cut == 27_051 > graph.best_known
+    assert cut == value > graph.best_known
 
 
 @pytest.mark.parametrize("name", ["G1", "G11", "G14", "G22", "G56"])
