@@ -105,7 +105,9 @@ def test_a_fit_with_restarts_keeps_to_its_budget_and_is_repeatable(device, monke
         return record(policy, best_rank)
 
     monkeypatch.setattr(RestartPolicy, "record", spy)
-    problem, budget = MaxCut(nx.barabasi_albert_graph(64, 2, seed=1)), 10**10
+    # A GPU has many times the replicas, which must all get to the long anneals.
+    budget = 10**10 if device == "cpu" else 3 * 10**11
+    problem = MaxCut(nx.barabasi_albert_graph(64, 2, seed=1))
     optimizer = HySySOptimizer(
         max_evaluations=budget, presolve=False, n_threads=4, device=device, random_state=0
     )
