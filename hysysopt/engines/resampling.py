@@ -2,7 +2,8 @@
 
 From time to time during an anneal, the worst replicas become copies of the best. That finds the
 optimum of a hard problem many times sooner, but it leaves all the replicas near one local optimum.
-Crossover needs parents that differ, so some replicas are left out of the resampling.
+Crossover needs parents that differ, so some replicas are left out of the resampling, unless an
+anneal has a `group_size`. Such an anneal looks for one good solution, and returns only a few.
 """
 
 from typing import NamedTuple

@@ -31,7 +31,7 @@ from hysysopt.hysys.mesh.policies import (
     Policy,
     ProgramPolicy,
 )
-from hysysopt.hysys.mesh.restarts import RestartPolicy
+from hysysopt.hysys.mesh.reheating import ReheatingPolicy
 from hysysopt.hysys.mesh.sampling import SamplingMesh
 from hysysopt.hysys.mesh_search import MeshSearch
 from hysysopt.hysys.micro_ga.blocks import BlockCrossover
@@ -191,8 +191,8 @@ def _mesh(
             engine = CouplingsEngine(form.couplings, columns, wanted, device, heats_hubs=is_auto)
         else:
             engine = TabuEngine(form.couplings, wanted, device)
-        restarts = isinstance(engine, CouplingsEngine) and has_hubs(form.couplings)
-        policy = (RestartPolicy if restarts else CouplingsPolicy)(engine, moves, settings, device)
+        reheats = isinstance(engine, CouplingsEngine) and has_hubs(form.couplings)
+        policy = (ReheatingPolicy if reheats else CouplingsPolicy)(engine, moves, settings, device)
     else:
         widest = MovesPolicy.widest(n, budget, device)
         engine = MovesEngine(moves, temperatures, settings.n_temperatures, widest, device)

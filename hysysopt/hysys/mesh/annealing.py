@@ -25,7 +25,7 @@ from hysysopt.hysys.settings import Settings
 
 # If an anneal was timed in more rounds than this, its mean speed is the estimate for the next one.
 _FEW_ROUNDS = 3
-# The anneals of a restart are short, and resample this many times as often as others.
+# Anneals with a `group_size` are short, so they may resample up to this many times as often.
 _MORE_OFTEN_IN_GROUPS = 4
 
 

@@ -1,4 +1,4 @@
-"""Restarts in small groups, which follow long anneals of a graph with hubs that gain nothing."""
+"""The pairs of anneals that follow when long anneals of a graph with hubs gain nothing."""
 
 from collections import Counter
 from types import SimpleNamespace
@@ -15,7 +15,7 @@ from hysysopt.engines.schedule import Anneal
 from hysysopt.engines.temperatures import temperatures_for
 from hysysopt.forms.moves import unpack
 from hysysopt.hysys.mesh.annealing import AnnealingMesh
-from hysysopt.hysys.mesh.restarts import RestartPolicy
+from hysysopt.hysys.mesh.reheating import ReheatingPolicy
 
 SETTINGS = HySySOptimizer()._settings()
 
@@ -25,7 +25,7 @@ def policy_of(n_replicas):
     work = SimpleNamespace(seconds_per_step=1e-3 / 4000, steps_per_sweep=1, evaluations_per_step=1)
     engine = SimpleNamespace(n_replicas=n_replicas, work=work)
     moves = SimpleNamespace(n_variables=1, load_seconds=0)
-    return RestartPolicy(engine, moves, SETTINGS, SimpleNamespace(name="cuda:0"))
+    return ReheatingPolicy(engine, moves, SETTINGS, SimpleNamespace(name="cuda:0"))
 
 
 def anneals(policy, costs, steps_in_time=UNLIMITED):
@@ -40,7 +40,7 @@ def sweeps(anneal):
     return anneal.length + anneal.quench - 2
 
 
-def test_restarts_follow_two_long_anneals_without_a_gain():
+def test_pairs_follow_two_long_anneals_without_a_gain():
     made = anneals(policy_of(1024), [5] + [7] * 200)
     ordinary = [(k, sweeps(each)) for k, each in enumerate(made) if not each.group_size]
     assert ordinary[:5] == [(0, 4096), (1, 8192), (2, 8192), (51, 16_384), (52, 16_384)]
@@ -48,7 +48,7 @@ def test_restarts_follow_two_long_anneals_without_a_gain():
     assert pairs == [(512, 64, False), (1024, 1024, True)] * 24
 
 
-def test_each_length_of_restarts_gets_equal_time():
+def test_each_length_of_pairs_gets_equal_time():
     made = anneals(policy_of(1024), [5, 4, 3] + [7] * 114)
     assert [sweeps(each) for each in made[3:5]] == [32_768] * 2
     firsts = Counter(sweeps(each) for each in made[5:] if not each.is_reheated)
@@ -58,15 +58,21 @@ def test_each_length_of_restarts_gets_equal_time():
 @pytest.mark.parametrize(
     ("n_replicas", "costs"), [(1023, [5] + [7] * 12), (1024, [9, 9, 8, 8, 7, 7, 6, 6, 5])]
 )
-def test_few_replicas_or_regular_gains_need_no_restarts(n_replicas, costs):
+def test_few_replicas_or_regular_gains_need_no_pairs(n_replicas, costs):
     assert not any(each.group_size for each in anneals(policy_of(n_replicas), costs))
 
 
-def test_a_restart_that_would_pass_the_limits_is_dropped_with_its_second_anneal():
+def test_a_pair_that_would_pass_the_limits_is_dropped_with_its_second_anneal():
     policy = policy_of(1024)
     anneals(policy, [5, 7, 7])
     assert anneals(policy, [7], steps_in_time=400)[0].left <= 400
     assert not anneals(policy, [7])[0].is_reheated
+
+
+def test_anneals_that_the_limits_cut_short_are_no_reason_for_pairs():
+    policy = policy_of(1024)
+    anneals(policy, [5])
+    assert not any(each.group_size for each in anneals(policy, [7] * 6, steps_in_time=4000))
 
 
 def test_each_group_finds_a_valley_and_the_reheated_anneal_descends_in_those(opened):
@@ -75,7 +81,7 @@ def test_each_group_finds_a_valley_and_the_reheated_anneal_descends_in_those(ope
     columns = temperatures_for(graph, UNLIMITED).spread(32)
     engine = CouplingsEngine(graph, columns, 256, opened, heats_hubs=True)
     pair = Anneal(256, 32, 512, group_size=64), Anneal(256, 32, 1024, group_size=256, start=0.45)
-    policy, planned = RestartPolicy(engine, problem.moves, SETTINGS, opened), iter(pair)
+    policy, planned = ReheatingPolicy(engine, problem.moves, SETTINGS, opened), iter(pair)
     policy.next, policy.resampling_seconds = lambda *limits: next(planned), 0
     mesh = AnnealingMesh(engine, policy, n, SETTINGS, opened, np.random.default_rng(0))
     hubs = np.argsort(np.diff(graph.indptr))[-50:]
@@ -97,14 +103,14 @@ def test_each_group_finds_a_valley_and_the_reheated_anneal_descends_in_those(ope
     assert second_cost < first_cost
 
 
-def test_a_fit_with_restarts_keeps_to_its_budget_and_is_repeatable(device, monkeypatch):
-    restarting, record = [], RestartPolicy.record
+def test_a_fit_with_reheating_keeps_to_its_budget_and_is_repeatable(device, monkeypatch):
+    in_pairs, record = [], ReheatingPolicy.record
 
     def spy(policy, best_rank):
-        restarting.append(policy._is_restarting)
+        in_pairs.append(policy._is_in_pair)
         return record(policy, best_rank)
 
-    monkeypatch.setattr(RestartPolicy, "record", spy)
+    monkeypatch.setattr(ReheatingPolicy, "record", spy)
     # A GPU has many times the replicas, which must all get to the long anneals.
     budget = 10**10 if device == "cpu" else 3 * 10**11
     problem = MaxCut(nx.barabasi_albert_graph(64, 2, seed=1))
@@ -112,6 +118,6 @@ def test_a_fit_with_restarts_keeps_to_its_budget_and_is_repeatable(device, monke
         max_evaluations=budget, presolve=False, n_threads=4, device=device, random_state=0
     )
     first, second = (optimizer.fit(problem).result_ for _ in range(2))
-    assert any(restarting)
+    assert any(in_pairs)
     assert 0.8 * budget < first.n_evaluations == second.n_evaluations <= budget
     assert first.trace[["best", "mean"]].tolist() == second.trace[["best", "mean"]].tolist()
