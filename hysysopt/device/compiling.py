@@ -66,7 +66,7 @@ class Kernel:
             with compiling(), global_compiler_lock, _without_collections():
                 if kinds not in self._compiled:
                     named = _renamed(self.function, (kinds, self._target()))
-                    self._compiled[kinds] = self._compile(named, arguments)
+                    self._compiled[kinds] = _on_a_large_stack(self._compile, named, arguments)
         return self._compiled[kinds]
 
     def _target(self) -> Hashable:
@@ -97,6 +97,19 @@ def _without_collections() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _on_a_large_stack(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function whose frames, however deep, will all lie in one chunk of CPython's stack.
+
+    CPython maps a chunk of 16 kB when a call does not fit the last one, and unmaps it on return.
+    The compiler recurses deeply, and would do that tens of thousands of times for a kernel.
+    """
+    return function(*arguments)
+
+
+# A chunk's size is a power of two, so a frame of just over 512 kB leaves as much again free.
+_on_a_large_stack.__code__ = _on_a_large_stack.__code__.replace(co_stacksize=1 << 16)
 
 
 def cache_on_disk(dispatcher: Any) -> None:
