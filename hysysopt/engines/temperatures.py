@@ -8,12 +8,13 @@ graph, the temperatures come from those deltas alone.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hysysopt.device.compiling import Kernel
+from hysysopt.device.compiling import Kernel, signed
+from hysysopt.device.spans import spans_of
 from hysysopt.forms.couplings import Couplings
 from hysysopt.forms.moves import Moves
 from hysysopt.forms.per_graph import per_graph
@@ -96,7 +97,7 @@ def _guessed(graph: Couplings, n_sweeps: int) -> Temperatures:
     ).ravel()
     nodes = nodes[nodes < n]
     sizes, biases, deltas = np.zeros(n), np.empty(n), np.zeros(n + 1)
-    _descend(graph, nodes, n_sweeps, np.ones(n + 1, np.int8), sizes, biases, deltas)
+    _descend(n_sweeps, (graph, nodes, np.ones(n + 1, np.int8), sizes, biases, deltas))
     n_evaluations, coupled = n_sweeps * len(nodes), nodes[sizes[nodes] > 0]
     if not coupled.size:
         scale = float(np.abs(graph.weights).max(initial=0)) or 1.0
@@ -127,42 +128,37 @@ def _lowest_tenth(values: NDArray[np.float64]) -> float:
 
 
 @Kernel
-def _descend(
-    graph: Couplings,
-    nodes: NDArray[np.integer],
-    n_sweeps: int,
-    spins: NDArray[np.int8],
-    sizes: NDArray[np.float64],
-    biases: NDArray[np.float64],
-    deltas: NDArray[np.float64],
-) -> None:
+def _descend(n_sweeps: int, arrays: tuple[Any, ...]) -> None:
     """Run a greedy descent from all zeros over ``nodes``, and measure each of these nodes.
 
-    With n variables, the other arrays are indexed by node, and all are written:
+    ``arrays`` holds the graph, ``nodes``, and four arrays that are indexed by node and written:
 
     - ``spins`` (n + 1,): all 1 on entry, which stands for bit 0. Ends as the solution reached.
     - ``sizes`` (n,): the Euclidean norm of the node's weights, without that to the ghost spin.
     - ``biases`` (n,): the weight of its edge to the ghost spin.
     - ``deltas`` (n + 1,): the change in cost from flipping the node after the descent.
     """
-    for node in nodes:
-        first, last = graph.indptr[node], graph.indptr[node + 1]
-        has_bias = first < last and graph.neighbours[last - 1] == sizes.size
-        total = biases[node] = graph.weights[last - 1] if has_bias else 0
+    (indptr, neighbours, weights), nodes, spins, sizes, biases, deltas = spans_of(arrays, 0)
+    for k in range(nodes.size):
+        node = nodes[k]
+        first, last = signed(indptr[node]), signed(indptr[node + 1])
+        has_bias = first < last and neighbours[last - 1] == sizes.size
+        total = biases[node] = weights[last - 1] if has_bias else 0
         # The weights are divided by the largest, so that their squares cannot overflow.
-        weights, largest, squares = graph.weights[first : last - has_bias], total - total, 0.0
-        for k in range(weights.size):
-            largest = abs(weights[k]) if abs(weights[k]) > largest else largest
+        largest, squares = total - total, 0.0
+        for edge in range(first, last - has_bias):
+            largest = abs(weights[edge]) if abs(weights[edge]) > largest else largest
         shrink = 1 / (largest + 1e-300)
-        for k in range(weights.size):
-            shrunk = shrink * weights[k]
-            total, squares = total + weights[k], squares + shrunk * shrunk
+        for edge in range(first, last - has_bias):
+            shrunk = shrink * weights[edge]
+            total, squares = total + weights[edge], squares + shrunk * shrunk
         sizes[node], deltas[node] = math.sqrt(squares) / shrink, total
     for _ in range(n_sweeps):
-        for node in nodes:
+        for k in range(nodes.size):
+            node = nodes[k]
             if spins[node] * deltas[node] <= 0:
                 spins[node] = spin = -spins[node]
-                for edge in range(graph.indptr[node], graph.indptr[node + 1]):
-                    deltas[graph.neighbours[edge]] += 2 * spin * graph.weights[edge]
-    for node in nodes:
-        deltas[node] *= spins[node]
+                for edge in range(indptr[node], indptr[node + 1]):
+                    deltas[neighbours[edge]] += 2 * spin * weights[edge]
+    for k in range(nodes.size):
+        deltas[nodes[k]] *= spins[nodes[k]]

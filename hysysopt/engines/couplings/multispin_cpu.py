@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from hysysopt.device import vectors
 from hysysopt.device.circuits import circuit
-from hysysopt.device.compiling import Kernel, inline
+from hysysopt.device.compiling import Kernel, inline, signed
 from hysysopt.device.cpu import Device
+from hysysopt.device.spans import spans_of
 from hysysopt.engines.couplings import multispin
 from hysysopt.engines.couplings.base import Sweeper, in_rising_order, rests
 from hysysopt.engines.couplings.hubs import ladder_for
@@ -26,11 +27,19 @@ _QUADS_PER_COUNT, _NO_COUNT = 500, (0,) * 12
 _SIGN_MASKS = (-(np.arange(16)[:, None] >> np.arange(4) & 1)).astype(np.uint32).ravel()
 
 
-class Tables(NamedTuple):
-    """The graph in the order of a sweep, with the ghost spin last. The sweeps only read it.
+class Quads(NamedTuple):
+    """Each node's edges in groups of four, called *quads*, in the order of a sweep."""
 
-    Each node's edges are stored in groups of four, called *quads*.
-    """
+    places: NDArray[np.uint32]
+    """Shape (4 * n_quads,): the offset of the neighbour on each edge."""
+    signs: NDArray[np.uint8]
+    """Shape (n_quads,): where each quad's four masks start in `sign_masks`."""
+    sign_masks: NDArray[np.uint32]
+    """Shape (64,): four masks for each pattern of four signs. A negative weight has all ones."""
+
+
+class Tables(NamedTuple):
+    """The graph in the order of a sweep, with the ghost spin last. The sweeps only read it."""
 
     offsets: NDArray[np.uint32]
     """Shape (n_variables + 1,): where each node's words start in a pack's row of the state."""
@@ -39,12 +48,7 @@ class Tables(NamedTuple):
 
     The nodes of a run have equal degree. The ghost spin is a run of its own.
     """
-    places: NDArray[np.uint32]
-    """Shape (4 * n_quads,): the offset of the neighbour on each edge."""
-    signs: NDArray[np.uint8]
-    """Shape (n_quads,): where each quad's four masks start in `sign_masks`."""
-    sign_masks: NDArray[np.uint32]
-    """Shape (64,): four masks for each pattern of four signs. A negative weight has all ones."""
+    quads: Quads
     noise: NDArray[np.uint32]
     """The `multispin.noise_table`."""
     rungs: NDArray[np.uint16]
@@ -70,13 +74,11 @@ def sweeper(
     tables = Tables(
         offsets=nodes * uint32(_WORDS),
         runs=np.column_stack([ends, degrees[ends - 1]]),
-        places=np.zeros(4 * n_quads, np.uint32),
-        signs=np.zeros(n_quads, np.uint8),
-        sign_masks=_SIGN_MASKS,
+        quads=Quads(np.zeros(4 * n_quads, np.uint32), np.zeros(n_quads, np.uint8), _SIGN_MASKS),
         noise=multispin.noise_table(ladder.temperatures, degrees[n - 1]),
         rungs=ladder.rungs.take(degrees[ends - 1], axis=0, mode="clip"),
     )
-    _write_quads(graph, nodes, tables)
+    _write_quads(graph, nodes, tables.quads)
     score = partial(_score, tables, unit, int(np.count_nonzero(graph.weights < 0)) // 2)
     seconds = 6e-9 * n + 4e-9 * n_quads
     anneal = _annealer(has_widest=multispin.needs_widest_tier(degrees[n - 1]))
@@ -84,32 +86,33 @@ def sweeper(
 
 
 @Kernel
-def _write_quads(graph: Couplings, nodes: NDArray[np.uint32], tables: Tables) -> None:
-    """Fill ``tables.places`` and ``tables.signs``, which must be zero on entry.
+def _write_quads(graph: Couplings, order: NDArray[np.uint32], quads: Quads) -> None:
+    """Fill ``quads.places`` and ``quads.signs``, which must be zero on entry.
 
-    ``nodes``, of shape (n_variables + 1,), is the order of a sweep.
+    ``order``, of shape (n_variables + 1,), has the nodes in the order of a sweep.
     """
+    (indptr, neighbours, weights), nodes, (places, signs, _) = spans_of((graph, order, quads), 0)
     at = 0
-    for node in nodes:
-        for edge in range(graph.indptr[node], graph.indptr[node + 1]):
-            tables.places[at] = _WORDS * graph.neighbours[edge]
-            tables.signs[at >> 2] |= (graph.weights[edge] < 0) << (2 + (at & 3))
+    for k in range(nodes.size):
+        node = nodes[k]
+        for edge in range(indptr[node], indptr[node + 1]):
+            places[at] = _WORDS * neighbours[edge]
+            signs[at >> 2] |= (weights[edge] < 0) << (2 + (at & 3))
             at += 1
         while at & 3:
-            tables.places[at] = _WORDS * node
+            places[at] = _WORDS * node
             at += 1
 
 
 @inline
-def _four(array: NDArray[np.uint32], at: uint64) -> tuple[uint32, ...]:
-    return array[at], array[at + uint64(1)], array[at + uint64(2)], array[at + uint64(3)]
+def _four(span: NDArray[np.uint32], at: int) -> tuple[uint32, ...]:
+    return span[at], span[at + 1], span[at + 2], span[at + 3]
 
 
 @inline
-def _quad(tables: Tables, quad: uint64) -> tuple[tuple[uint32, ...], tuple[uint32, ...]]:
+def _quad(quads: Quads, quad: int) -> tuple[tuple[uint32, ...], tuple[uint32, ...]]:
     """Return the offsets of the neighbours in one quad, and the masks for their signs."""
-    signs = _four(tables.sign_masks, uint64(tables.signs[quad]))
-    return _four(tables.places, uint64(4) * quad), signs
+    return _four(quads.places, 4 * quad), _four(quads.sign_masks, signed(quads.signs[quad]))
 
 
 @circuit
@@ -120,23 +123,23 @@ def _count(counter: Counter, state: NDArray[np.uint32], own: Word, quad: Any) ->
 
 
 @inline
-def _update_run(tier: Counter, arguments: tuple[Any, ...]) -> tuple[uint64, uint64]:
+def _update_run(tier: Counter, arguments: tuple[Any, ...]) -> tuple[int, uint64]:
     """Make a Metropolis step on each node of a run, updating one pack's ``state`` in place.
 
     Return the index of the next quad and the state of the random generator.
     """
-    state, tables, sweep, noise, start, end, degree, quad, stream = arguments
-    n_quads = uint64((degree + 3) >> 2)
+    state, offsets, quads, sweep, noise, start, end, degree, quad, stream = arguments
+    n_quads = (degree + 3) >> 2
     for k in range(start, end):
-        offset, last = tables.offsets[uint64(k)], quad + n_quads
+        offset, last = offsets[k], quad + n_quads
         stream, chance = next_chance(stream)
         own = vectors.load(state, offset, _WORDS)
         counter = multispin.noisy_counter(
             tier, own, noise, chance & (NOISE_PLACES - 1), chance >> 27
         )
         while quad < last:
-            counter = _count(counter, state, own, _quad(tables, quad))
-            quad += uint64(1)
+            counter = _count(counter, state, own, _quad(quads, quad))
+            quad += 1
         if not rests(sweep, chance, 0):
             vectors.store(state, offset, multispin.after_step(own, counter, degree))
     return quad, stream
@@ -158,13 +161,14 @@ def _annealer(*, has_widest: bool) -> Kernel:
 
         ``state`` is the pack's row, of shape (8 * (n_variables + 1),), and is updated in place.
         """
+        offsets, quads = spans_of((tables.offsets, tables.quads), 0)
         for number in range(first, last):
             sweep = sweep_of(segment, pack, number)
-            start, quad, stream = np.int64(0), uint64(0), uint64(sweep.key)
+            start, quad, stream = signed(0), signed(0), uint64(sweep.key)
             for run in range(len(tables.runs) - 1):
                 end, degree = tables.runs[run, 0], tables.runs[run, 1]
                 noise = tables.noise[tables.rungs[run, sweep.column]]
-                arguments = state, tables, sweep, noise, start, end, degree, quad, stream
+                arguments = state, offsets, quads, sweep, noise, start, end, degree, quad, stream
                 quad, stream = update_run(degree, arguments)
                 start = end
 
@@ -221,14 +225,15 @@ def _count_costly(
         Updated.
     """
     counter = zero = _zero(_NO_COUNT, vectors.load(state, 0, _WORDS))
-    start, quad = np.int64(0), uint64(0)
+    offsets, quads = spans_of((tables.offsets, tables.quads), 0)
+    start, quad = signed(0), signed(0)
     for run in range(len(tables.runs)):
         for k in range(start, tables.runs[run, 0]):
-            own = vectors.load(state, tables.offsets[k], _WORDS)
+            own = vectors.load(state, offsets[k], _WORDS)
             for _ in range(0, tables.runs[run, 1], 4):
-                counter = _count(counter, state, own, _quad(tables, quad))
-                quad += uint64(1)
-                if quad % uint64(_QUADS_PER_COUNT) == 0:
+                counter = _count(counter, state, own, _quad(quads, quad))
+                quad += 1
+                if quad % _QUADS_PER_COUNT == 0:
                     _flush(counter, spare, counts)
                     counter = zero
         start = tables.runs[run, 0]
