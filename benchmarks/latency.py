@@ -41,10 +41,10 @@ def _rows() -> Iterator[list[object]]:
         yield _row(f"`fit` on two cores with no limit, {label}", times, *sorted(values))
     for label, statement in _FIRST_FITS.items():
         script = f"from hysysopt import *; {statement}; HySySOptimizer(random_state=0).fit(problem)"
-        with TemporaryDirectory() as cache:
-            yield _row(f"a script that fits {label}, first time", [_python(cache, "-c", script)])
+        yield _row(f"a script that fits {label}, first time", _first_times("-c", script))
+    yield _row("`hysysopt solve G1`, first time", _first_times("-m", "hysysopt", "solve", "G1"))
     with TemporaryDirectory() as cache:
-        yield _row("`hysysopt solve G1`, first time", [_command(cache, "solve", "G1")])
+        _command(cache, "solve", "G1")
         yield _row(
             "`hysysopt solve G1`, cached", [_command(cache, "solve", "G1") for _ in range(5)]
         )
@@ -59,6 +59,12 @@ def _row(label: str, times: list[float], *values: float) -> list[object]:
         duration(max(times)),
         " ".join(map(str, values)),
     ]
+
+
+def _first_times(*arguments: str) -> list[float]:
+    """Return the times of five runs of Python, each with an empty cache of kernels."""
+    with TemporaryDirectory() as caches:
+        return [_python(f"{caches}/{run}", *arguments) for run in range(5)]
 
 
 def _command(cache: str, *arguments: str) -> float:
