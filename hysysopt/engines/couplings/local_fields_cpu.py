@@ -1,12 +1,12 @@
 """The local fields kernel for the CPU.
 
 It anneals one replica at a time, and tests a *chunk* of 32 consecutive nodes at once, one in each
-SIMD lane. The first node that passes the test flips, and the nodes after it are tested again with
-the updated fields.
+SIMD lane. The nodes that pass the test flip in order. If a flip changes a field in the same chunk,
+the nodes after it are tested again.
 """
 
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -24,6 +24,7 @@ from hysysopt.engines.couplings.sweeper_cpu import CpuProgram, CpuSweeper, next_
 from hysysopt.engines.schedule import Segment, sweep_of
 from hysysopt.forms.couplings import Couplings
 from hysysopt.forms.moves import Bits, bit, n_words, unpack
+from hysysopt.forms.per_graph import per_graph
 
 # The fraction of flips that is assumed to be accepted, for estimating the time of a sweep.
 _FLIP_RATE = 0.06
@@ -44,6 +45,8 @@ class Tables(NamedTuple):
     """Shape (n_packs, width, length / 32): the bits that match those fields. Also updated."""
     slopes: NDArray[np.float32]
     """Shape (length,): `slopes_for` each node's degree. Empty if all have one temperature."""
+    linked: Bits
+    """Shape (length / 32,): which nodes have a neighbour in their own chunk. Empty if dense."""
 
 
 def sweeper(
@@ -65,10 +68,33 @@ def sweeper(
     if by_degree:
         degrees = np.resize(np.diff(graph.indptr), length)
         slopes = slopes_for(graph, temperatures).astype(np.float32).take(degrees, mode="clip")
-    tables = Tables(graph.indptr, graph.neighbours, in_units, fields, bits, slopes)
+    linked = np.empty(0, np.uint32) if dense else _linked(graph, device=device)
+    tables = Tables(graph.indptr, graph.neighbours, in_units, fields, bits, slopes, linked)
     exact, rough = partial(score, graph), partial(_score_roughly, tables)
     program = CpuProgram(_annealer(dense), tables, exact, width, width * seconds, rough)
     return CpuSweeper(program, device, n_packs)
+
+
+@per_graph
+def _linked(graph: Couplings, *, device: Device) -> Bits:
+    """Return `Tables.linked` for the sparse layout."""
+    linked = np.empty(n_words(graph.n_variables), np.uint32)
+    device.for_each(_find_linked, len(linked), graph.indptr, graph.neighbours, linked)
+    device.wait()
+    return linked
+
+
+@inline
+def _find_linked(
+    chunk: int, arguments: tuple[NDArray[np.uint32], NDArray[np.uint32], Bits]
+) -> None:
+    """Write one chunk's word of `Tables.linked`. Each edge is listed at both of its ends."""
+    indptr, neighbours, linked = arguments
+    lanes, end = 0, min(32 * chunk + 32, indptr.size - 2)
+    for edge in range(indptr[32 * chunk], indptr[end]):
+        neighbour = np.int64(neighbours[edge])
+        lanes |= (neighbour >> 5 == chunk) << (neighbour & 31)
+    linked[chunk] = lanes
 
 
 def _score_roughly(tables: Tables, pack: int, costs: NDArray[np.float64]) -> None:
@@ -166,19 +192,28 @@ def _annealer(dense: bool) -> Kernel:
                         bounds = vectors.plus(vectors.scaled(variates, cold), excess)
                     present = (1 << min(n - 32 * chunk, 32)) - 1
                     waiting = uint32(present & ~resting_lanes(sweep, chance))
-                    while True:
-                        nearby = vectors.load(fields, 32 * chunk, 32)
-                        flips = uint32(waiting & vectors.signed_at_most(nearby, own, bounds))
-                        if not flips:
-                            break
+                    flips = _passing(fields, chunk, own, bounds, waiting)
+                    while flips:
                         lane = np.int64(trailing_zeros(flips))
                         own = flip(tables, fields, 32 * chunk + lane, own)
-                        waiting = uint32(waiting & (-2 << lane))
+                        # A test has to wait for the new fields, so it is left out where possible.
+                        if dense or tables.linked[chunk] >> lane & 1:
+                            flips = _passing(fields, chunk, own, bounds, waiting)
+                        flips = uint32(flips & (-2 << lane))
                     bits[chunk] = own
             for i in range(n * (last == segment.n_steps)):
                 words[i] = words[i] & ~(1 << replica) | bit(bits, i) << replica
 
     return Kernel(anneal)
+
+
+@inline
+def _passing(
+    fields: NDArray[np.int32], chunk: int, own: uint32, bounds: Any, waiting: uint32
+) -> uint32:
+    """Return those of a chunk's ``waiting`` nodes whose flip would cost at most their bound."""
+    nearby = vectors.load(fields, 32 * chunk, 32)
+    return uint32(waiting & vectors.signed_at_most(nearby, own, bounds))
 
 
 @inline
