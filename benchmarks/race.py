@@ -31,7 +31,8 @@ def main(names: tuple[str, ...], device: str, n_jobs: int) -> None:
         target = _best_of(problem)(each[0] for each in rivals[name].values() if each)
         # The same solution may differ in its last digits when it is evaluated in a stack.
         slack = 1e-12 * abs(target) * (1 if problem.sense == "min" else -1)
-        setup, n_seeds = ("GPU", 10) if on_gpu else ("one core", 5)
+        # One core ends few anneals, each twice as long as the last, so its times vary more.
+        setup, n_seeds = ("GPU", 10) if on_gpu else ("one core", 20)
         run = partial(fit_times, problem, target + slack, n_seeds, setup)
         times = run(PEER_SECONDS)
         goal = PEER_SECONDS / ((10 if _is_dense(problem) else 30) if on_gpu else 3)

@@ -42,8 +42,10 @@ class QuadraticProblem(ConstrainableProblem):
         self._linear = np.zeros(n, weights.dtype)
         np.add.at(self._linear, linear.rows, linear.weights)
         ends = np.minimum(rows, columns), np.maximum(rows, columns)
-        self._pairs = sp.csr_array((weights, ends), shape=(n, n))
-        self._pairs.eliminate_zeros()
+        pairs = sp.csr_array((weights, ends), shape=(n, n))
+        pairs.eliminate_zeros()
+        # SciPy adds up a symmetric matrix's two halves in place, and would keep the memory of both.
+        self._pairs = pairs.copy() if pairs.nnz < len(weights) else pairs
         self._keep_constraints(constraints, terms.labels)
         super().__init__(terms.labels, **description)
 
