@@ -27,6 +27,8 @@ from hysysopt.problems.terms import Terms
 MAX_TERMS = 10**9
 # Costs are up to twice the sum of the magnitudes, and must fit their type.
 _LARGEST_TOTAL = {"i": (2.0**62, "2**62; use floats for more"), "f": (1e300, "1e300")}
+# A temporary array of this many weights stays in the processor's cache.
+_RUN_LENGTH = 1 << 15
 
 
 class QuadraticProblem(ConstrainableProblem):
@@ -42,10 +44,11 @@ class QuadraticProblem(ConstrainableProblem):
         self._linear = np.zeros(n, weights.dtype)
         np.add.at(self._linear, linear.rows, linear.weights)
         ends = np.minimum(rows, columns), np.maximum(rows, columns)
-        pairs = sp.csr_array((weights, ends), shape=(n, n))
+        pairs = self._pairs = sp.csr_array((weights, ends), shape=(n, n))
         pairs.eliminate_zeros()
         # SciPy adds up a symmetric matrix's two halves in place, and would keep the memory of both.
-        self._pairs = pairs.copy() if pairs.nnz < len(weights) else pairs
+        if pairs.nnz < len(weights):
+            pairs.data, pairs.indices = pairs.data.copy(), pairs.indices.copy()
         self._keep_constraints(constraints, terms.labels)
         super().__init__(terms.labels, **description)
 
@@ -118,13 +121,13 @@ class QuadraticProblem(ConstrainableProblem):
 
         An edge is satisfied if its ends differ where its weight is negative, and agree otherwise.
         """
-        gains, scale = np.minimum(self.couplings.weights, 0), self.cost_scale
-        if gains.dtype.kind == "f":
-            return self._value_at_zero + float(gains.sum()) / 2 / scale
-        # Each edge is listed twice, so the sum could overflow int64. The high and the low 32 bits
-        # are therefore summed separately.
-        total = (int((gains >> 32).sum()) << 32) + int((gains & 0xFFFFFFFF).sum())
-        return self._value_at_zero + total // 2 // scale
+        weights, scale = self.couplings.weights, self.cost_scale
+        runs = np.array_split(weights, len(weights) // _RUN_LENGTH + 1)
+        gains = sum(-np.minimum(run, 0).sum().item() for run in runs)
+        if weights.dtype.kind == "f":
+            return self._value_at_zero - gains / 2 / scale
+        # Each edge is listed twice, so a sum may wrap around in int64, but it stays below 2**64.
+        return self._value_at_zero + -(gains % 2**64) // 2 // scale
 
     @cached_property
     def _value_at_zero(self) -> Any:
@@ -161,6 +164,9 @@ class QuadraticProblem(ConstrainableProblem):
 
     def _paired(self, left: NDArray[np.number], right: NDArray[np.number]) -> NDArray[np.number]:
         """Return ``sum(pairs[i, j] * left[i] * right[j])`` for each row of two stacks."""
+        # Every first fit asks for the value at zero, which needs no pass over the pairs.
+        if not right.any():
+            return np.zeros(len(left), np.result_type(self._pairs.dtype, left, right))
         return np.multiply(left, (self._pairs @ right.T).T, order="C").sum(axis=1)
 
     def _polynomial(self, stack: NDArray[np.number]) -> NDArray[np.number]:

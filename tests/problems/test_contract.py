@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hysysopt import HySySOptimizer
+from hysysopt import HySySOptimizer, Ising, MaxCut
 from hysysopt.device.clock import Clock
 from hysysopt.device.compiling import inline
 from hysysopt.device.cpu import Device
@@ -169,6 +169,16 @@ def test_only_an_optimum_is_ever_proved_optimal(kind, weights, n, seed):
             assert problem.evaluate(x) == pytest.approx(optimum, abs=1e-12)
     if problem._bound is not None:
         assert (problem._bound - optimum) * (1 if problem.sense == "max" else -1) >= -1e-12
+
+
+@pytest.mark.parametrize("n", [2, 50_000])
+def test_the_bound_of_a_chain_is_exact_with_the_largest_weights(n):
+    # A chain has no cycle, so all of its couplings can be satisfied at once.
+    weight = (2**62 - 2**20) // (n - 1)
+    chain = {(i, i + 1): weight * (-1) ** i for i in range(n - 1)}
+    assert Ising({}, chain)._bound == -weight * (n - 1)
+    assert Ising({}, {pair: -each for pair, each in chain.items()})._bound == -weight * (n - 1)
+    assert MaxCut.from_edges((*pair, w) for pair, w in chain.items())._bound == weight * (n // 2)
 
 
 @pytest.mark.parametrize("kind", kinds.KINDS | kinds.PARTITIONS)
