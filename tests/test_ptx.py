@@ -149,7 +149,7 @@ def test_no_kernel_is_left_out(compiled):
         closed_over = [cell.cell_contents for cell in function.__closure__ or ()]
         return {function.__name__, *(getattr(each, "__name__", None) for each in closed_over)}
 
-    on_host_alone = {"exact", "presolve", "vertex_penalties", "local_fields"}
+    on_host_alone = {"exact", "presolve", "vertex_penalties", "local_fields", "local_fields_cpu"}
     paths = Path(hysysopt.__file__).parent.rglob("*.py")
     paths = [path for path in paths if not {path.parent.name, path.stem} & on_host_alone]
     source = "".join(path.read_text("utf-8") for path in paths)
