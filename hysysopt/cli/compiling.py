@@ -19,10 +19,12 @@ def _qubos() -> list["Problem"]:
     import numpy as np
 
     from hysysopt import QUBO, MaxCut
-    from hysysopt.datasets import load_gset, make_tsp_qubo
+    from hysysopt.datasets import load_gset, make_maxcut, make_tsp_qubo
 
     # Their degrees, sizes and presolve lead these graphs to different kernels.
     problems = [*map(load_gset, ("G1", "G11", "G14", "G22", "G70", "G77"))]
+    # A graph that is too large for the processor's cache has a kernel of its own.
+    problems.append(make_maxcut(50_000, density=2e-4, random_state=0))
     # A hub of over 2,048 edges needs a kernel of its own. Presolve would solve a mere star.
     with_hub = np.tri(2100, k=3, dtype=np.int8) - np.tri(2100, dtype=np.int8)
     with_hub[0, 1:] = 1
