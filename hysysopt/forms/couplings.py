@@ -1,6 +1,6 @@
 """The Couplings form, to which MaxCut, QUBO and Ising all reduce, and its Moves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from hysysopt.device.compiling import inline
 from hysysopt.forms.exact import Conjunctions, bit_of
 from hysysopt.forms.moves import MoveFunctions, Moves, State, bit, invert_only
+
+# A run of this many weights stays in the processor's cache.
+_RUN_LENGTH = 1 << 15
 
 
 class Couplings(NamedTuple):
@@ -50,6 +53,10 @@ class Couplings(NamedTuple):
     def owners(self) -> NDArray[np.uint32]:
         """Return the row index of each entry, which is the node that the entry belongs to."""
         return np.repeat(np.arange(self.n_variables + 1, dtype=np.uint32), np.diff(self.indptr))
+
+    def runs_of_weights(self) -> Iterator[NDArray[np.number]]:
+        """Yield the weights in short runs, so that a pass over them needs no large array."""
+        return (self.weights[k : k + _RUN_LENGTH] for k in range(0, len(self.weights), _RUN_LENGTH))
 
     def conjunctions(self, n_free: int) -> Conjunctions:
         """Return the cost as a function of the first ``n_free`` bits, with all later ones 0."""

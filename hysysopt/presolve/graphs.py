@@ -17,8 +17,6 @@ ROUNDING = 1e-13
 """Sums of real weights that differ by this share of their size may differ by rounding alone."""
 EQUAL = 1e-11
 """Real gains that differ by at most this share of their size may be made equal."""
-# A run of this many weights stays in the cache.
-_RUN_LENGTH = 1 << 15
 
 
 class NodeWeights:
@@ -90,9 +88,8 @@ def _sums_of(graph: Couplings, *, degrees: NDArray[np.int32], n_threads: int) ->
 
 @per_graph
 def _has_one_weight(graph: Couplings) -> bool:
-    weights, size = graph.weights, np.abs(graph.weights[:1])
-    runs = (weights[k : k + _RUN_LENGTH] for k in range(0, len(weights), _RUN_LENGTH))
-    return all((np.abs(run) == size).all() for run in runs)
+    size = np.abs(graph.weights[:1])
+    return all((np.abs(run) == size).all() for run in graph.runs_of_weights())
 
 
 @inline

@@ -106,6 +106,11 @@ class MaxCut(QuadraticProblem):
         return stack @ self._weighted_degrees - 2 * self._paired(stack, stack)
 
     @cached_property
+    def _value_at_zero(self) -> Any:
+        """The empty cut: 0, as a real if the weights are real."""
+        return self._pairs.dtype.type(0).item()
+
+    @cached_property
     def _weighted_degrees(self) -> NDArray[np.number]:
         return self._pairs.sum(axis=0) + self._pairs.sum(axis=1)
 

@@ -27,8 +27,6 @@ from hysysopt.problems.terms import Terms
 MAX_TERMS = 10**9
 # Costs are up to twice the sum of the magnitudes, and must fit their type.
 _LARGEST_TOTAL = {"i": (2.0**62, "2**62; use floats for more"), "f": (1e300, "1e300")}
-# A temporary array of this many weights stays in the processor's cache.
-_RUN_LENGTH = 1 << 15
 
 
 class QuadraticProblem(ConstrainableProblem):
@@ -121,13 +119,14 @@ class QuadraticProblem(ConstrainableProblem):
 
         An edge is satisfied if its ends differ where its weight is negative, and agree otherwise.
         """
-        weights, scale = self.couplings.weights, self.cost_scale
-        runs = np.array_split(weights, len(weights) // _RUN_LENGTH + 1)
-        gains = sum(-np.minimum(run, 0).sum().item() for run in runs)
-        if weights.dtype.kind == "f":
-            return self._value_at_zero - gains / 2 / scale
-        # Each edge is listed twice, so a sum may wrap around in int64, but it stays below 2**64.
-        return self._value_at_zero + -(gains % 2**64) // 2 // scale
+        graph, scale = self.couplings, self.cost_scale
+        total = sum(np.minimum(run, 0).sum().item() for run in graph.runs_of_weights())
+        if graph.weights.dtype.kind == "f":
+            return self._value_at_zero + total / 2 / scale
+        # Each edge is listed twice, so the sum of a run may wrap around in int64. The true total is
+        # above -2**64 and at most 0, so the remainder restores it.
+        total %= -(2**64)
+        return self._value_at_zero + total // 2 // scale
 
     @cached_property
     def _value_at_zero(self) -> Any:
@@ -164,9 +163,6 @@ class QuadraticProblem(ConstrainableProblem):
 
     def _paired(self, left: NDArray[np.number], right: NDArray[np.number]) -> NDArray[np.number]:
         """Return ``sum(pairs[i, j] * left[i] * right[j])`` for each row of two stacks."""
-        # Every first fit asks for the value at zero, which needs no pass over the pairs.
-        if not right.any():
-            return np.zeros(len(left), np.result_type(self._pairs.dtype, left, right))
         return np.multiply(left, (self._pairs @ right.T).T, order="C").sum(axis=1)
 
     def _polynomial(self, stack: NDArray[np.number]) -> NDArray[np.number]:

@@ -1,5 +1,6 @@
 """Quadratic unconstrained binary optimisation."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,11 @@ class QUBO(QuadraticProblem):
 
     def _objective_values(self, stack: NDArray[np.number]) -> NDArray[np.number]:
         return self._polynomial(stack)
+
+    @cached_property
+    def _value_at_zero(self) -> Any:
+        """The offset, as a real if the weights are real."""
+        return self._linear.dtype.type(0).item() + self._offset
 
     def identity(self, x: NDArray[np.number]) -> bytes:
         if self._posed_for and self._posed_for.n_variables == len(x):
