@@ -1,6 +1,6 @@
 """Runs the turns of a round: in one kernel with a compiled objective, or around Python calls."""
 
-import math
+from collections import deque
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Protocol
@@ -40,10 +40,13 @@ class CompiledEvolver:
         watched = problem._watched_data()
         self._raise_if_failed = problem._watch(watched, device)
         self._arguments = device.upload((watched, device.halt))
-        self._seconds_each: float | None = None
+        # The time of an evaluation in the last two brief rounds. The lesser one counts, because a
+        # pause can lengthen any round. Older ones do not, because the first rounds are too short
+        # to time well, and an objective may cost more at later points.
+        self._seconds_each: deque[float] = deque(maxlen=2)
 
     def run(self, work: Work, n_evaluations: int) -> None:
-        device, count, guess = self._device, len(work.turns), self._seconds_each
+        device, count, guess = self._device, len(work.turns), min(self._seconds_each, default=None)
         is_brief = n_evaluations == 1 if guess is None else guess * n_evaluations < _BRIEF_SECONDS
         if device.name != "cpu" or not is_brief:
             device.for_each(self._body, count, work, *self._arguments)
@@ -52,8 +55,8 @@ class CompiledEvolver:
             return
         started = device.clock()
         run_here(self._body, count, work, *self._arguments)
-        seconds = max((device.clock() - started - _CALL_SECONDS) / n_evaluations, _STEP_SECONDS)
-        self._seconds_each = min(guess or math.inf, seconds)
+        seconds = device.clock() - started - _CALL_SECONDS
+        self._seconds_each.append(max(seconds / n_evaluations, _STEP_SECONDS))
 
 
 class PythonEvolver:
