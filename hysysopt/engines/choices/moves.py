@@ -129,7 +129,9 @@ def change_values(replica: int, arguments: tuple[Tabu, Segment]) -> None:
     n_values, degree = n_options // n, choices.weights.size // (choices.indptr.size - 1)
     while n_left > 0:
         key = draw(stream, clock)
-        delta, j, value, n_conflicts = _best_change(tabu, fields, key, clock)
+        # With weighting, a delta is in raised weights, and so says nothing about the best cost.
+        aspiration = -_WORST if tabu.raises_until else best_cost - cost
+        delta, j, value, n_conflicts = _best_change(tabu, fields, key, clock, aspiration)
         n_left, clock = n_left - (n + n_conflicts * n_values + 2 * degree), clock + 1
         if j == _NONE:
             continue
@@ -165,10 +167,13 @@ def _allowed_field(tabu: Tabu, fields: Any, option: int, clock: int) -> Any:
 
 
 @inline
-def _best_change(tabu: Tabu, fields: Any, key: uint32, clock: int) -> tuple[int, int, int, int]:
+def _best_change(
+    tabu: Tabu, fields: Any, key: uint32, clock: int, aspiration: int
+) -> tuple[int, int, int, int]:
     """Return the best move's delta, variable and value, and the number of variables in conflict.
 
-    The variable is `_NONE` if no move is allowed. Ties are broken at random. The variable is chosen
+    A tabu move is allowed if its delta is below ``aspiration``, which must not be positive. The
+    variable is `_NONE` if no move is allowed. Ties are broken at random. The variable is chosen
     first, by a loop without branches, which compiles to SIMD.
     """
     starts, values, n = tabu.choices.starts, tabu.walks.values, tabu.floors.size
@@ -178,9 +183,15 @@ def _best_change(tabu: Tabu, fields: Any, key: uint32, clock: int) -> tuple[int,
         pending = lanes_where(own < n and fields[starts[own] + values[own]] > tabu.floors[own])
         while pending:
             j, pending, least = base + lowest_one(pending), pending & (pending - 1), tabu.barred
+            field = signed(fields[starts[j] + values[j]])
             for option in own_columns(signed(starts[j]), signed(starts[j + 1])):
                 least = min(least, _allowed_field(tabu, fields, option, clock))
-            tried = signed(least) - fields[starts[j] + values[j]], signed(draw(key, j)), j
+            # Few variables could gain enough for a new best cost, so this loop seldom runs.
+            if tabu.floors[j] - field < aspiration:
+                for option in own_columns(signed(starts[j]), signed(starts[j + 1])):
+                    if fields[option] - field < aspiration:
+                        least = min(least, fields[option])
+            tried = signed(least) - field, signed(draw(key, j)), j
             best = tried if least < tabu.barred and precedes(tried, best) else best
             n_conflicts += 1
         base += block_size()
@@ -189,7 +200,8 @@ def _best_change(tabu: Tabu, fields: Any, key: uint32, clock: int) -> tuple[int,
         return delta, j, 0, n_conflicts
     first, best = signed(starts[j]), (signed(0), signed(_WORST), signed(0))
     for option in own_columns(first, signed(starts[j + 1])):
-        if _allowed_field(tabu, fields, option, clock) == fields[first + values[j]] + delta:
+        new = fields[option] if delta < aspiration else _allowed_field(tabu, fields, option, clock)
+        if new == fields[first + values[j]] + delta:
             tried = signed(0), signed(draw(key, n + option)), option - first
             best = tried if precedes(tried, best) else best
     return delta, j, warp_min(best)[2], n_conflicts

@@ -1,8 +1,9 @@
 """Tabu search over variables of k values, as an `Engine`.
 
 A move makes the best change of value among the variables that are in *conflict*: those whose field
-is above the least that it can be. The old value is then tabu for a while. For a colouring this is
-TabuCol (Hertz and de Werra, 1987), with the tenure of Galinier and Hao (1999).
+is above the least that it can be. The old value is then tabu for a while, unless it gives a new
+best cost (the aspiration criterion). For a colouring this is TabuCol (Hertz and de Werra, 1987),
+with the tenure of Galinier and Hao (1999).
 
 A colouring may also be searched with *weighting* (Morris, 1993): where no move gains, each edge
 within a colour is made heavier. That solves graphs with large cliques, on which TabuCol is stuck.

@@ -97,6 +97,24 @@ def test_written_solutions_replace_the_first_replicas(opened):
     assert problem.moves.value_of(engine.ranks()[0, 1]) == problem.evaluate(bits[0])
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_tabu_moves_are_made_while_they_beat_the_best_cost(shape):
+    problem = problem_of(shape, 70)
+    sizes, bits_of = np.diff(problem.choices.starts), problem.encoding.bits
+    start = bits_of(np.zeros((1, len(sizes)), int))
+    with open_device("cpu", 1, Clock()) as device:
+        engine = ValueTabuEngine(problem.choices, 1, device)
+        engine.write(Replicas.allocate(problem.moves, 1)._replace(bits=pack(start)), 1)
+        device.wait()
+        engine._tabu.walks.until[:] = 1 << 29
+        engine.advance(Anneal(1, 1, 300, 0).advance(300, np.uint32(0)), Scoring.EXACT)
+        best = unpack(engine.read(np.arange(1)), problem.n_variables)
+    values, places = problem.encoding.values(best)[0], np.arange(len(sizes))
+    near = [np.where(places == j, v, values) for j in places for v in range(sizes[j])]
+    costs = problem.sign * problem.evaluate(np.vstack([start, best, bits_of(np.array(near))]))
+    assert costs[0] > costs[1] == pytest.approx(costs[2:].min())
+
+
 def test_weighting_colours_a_geometric_graph_with_as_many_colours_as_its_clique(opened):
     graph = nx.random_geometric_graph(120, 0.5, seed=1)
     problem = Coloring(graph, nx.max_weight_clique(graph, None)[1])._searched
