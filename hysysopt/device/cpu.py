@@ -153,7 +153,7 @@ class Device:
             self.on_exit.close()
         finally:
             self.close()
-        self.host.shutdown(cancel_futures=True)
+            self.host.shutdown(cancel_futures=True)
 
 
 class CallingThread(Device):

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,19 +68,24 @@ def can_start_workers() -> bool:
 
 
 class Worker:
-    """One process, which solves one task at a time. It starts with its first task."""
+    """One process, which solves one task at a time. It starts with its first task.
+
+    Ctrl-C can raise anywhere on the main thread, also between starting a process and recording it.
+    So the task's own thread starts the process, and `close` may be repeated.
+    """
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._thread: Thread | None = None
-        self._messages: SimpleQueue[Message | None] = SimpleQueue()
+        self._messages: SimpleQueue[Message | WorkerLostError] = SimpleQueue()
+        self._is_closed = False
+        # With this lock, a process is either recorded before `close` looks, or never started.
+        self._lock = Lock()
 
     def submit(self, task: Task) -> None:
         """Start a task, and return at once. The one before must have sent its last message."""
-        if self._thread:
-            self._thread.join()
-        self._process = self._process or _started()
-        self._thread = Thread(target=self._converse, args=(self._process, task), daemon=True)
+        self._join()
+        self._thread = Thread(target=self._converse, args=(task,), daemon=True)
         self._thread.start()
 
     def messages(self, seconds: float) -> Iterator[Message]:
@@ -93,48 +98,63 @@ class Worker:
                 if seconds <= 0:
                     return
                 continue
-            if message is None:
-                raise WorkerLostError("its process has ended")
+            if isinstance(message, WorkerLostError):
+                raise message
             yield message
             if message.is_last:
                 return
 
     def close(self) -> None:
-        """End the process at once."""
-        if process := self._process:
-            self._process = None
-            process.kill()
-            if self._thread:
-                self._thread.join()
+        """End the process at once, and start no other."""
+        with self._lock:
+            self._is_closed = True
+        if self._process:
+            self._process.kill()
+            self._join()
             # Leaving the block closes the pipes, and waits for the process.
-            with suppress(OSError), process:
+            with suppress(OSError), self._process:
                 pass
 
-    def _converse(self, process: Any, task: Task) -> None:
+    def _join(self) -> None:
+        # A thread whose start was interrupted cannot be joined yet.
+        if self._thread and self._thread.is_alive():
+            self._thread.join()
+
+    def _converse(self, task: Task) -> None:
+        with self._lock:
+            if self._is_closed:
+                return
+            try:
+                self._process = self._process or _started()
+            except OSError as error:
+                self._messages.put(WorkerLostError(str(error)))
+                return
         try:
-            pickle.dump(task._asdict(), process.stdin)
-            process.stdin.flush()
-            message = Message()
-            while not message.is_last:
-                message = Message(**pickle.load(process.stdout))
-                self._messages.put(message)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            self._messages.put(None)
+            self._relay(self._process, task)
+        # After an interrupted join, Python may take this thread for ended. `close` then closes the
+        # pipes under it, which raises a ValueError.
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            self._messages.put(WorkerLostError("its process has ended"))
+
+    def _relay(self, process: Any, task: Task) -> None:
+        pickle.dump(task._asdict(), process.stdin)
+        process.stdin.flush()
+        message = Message()
+        while not message.is_last:
+            message = Message(**pickle.load(process.stdout))
+            self._messages.put(message)
 
 
 def _started() -> subprocess.Popen[bytes]:
     # The worker finds its libraries where this process does, and BLAS starts no threads in it.
     paths = os.pathsep.join(path for path in sys.path if path and isinstance(path, str))
     environment = os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"}
-    try:
-        return subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("highs_worker.py"))],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=environment,
-            # Ctrl-C at a terminal is for the fit, which then ends the worker itself.
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise WorkerLostError(str(error)) from error
+    return subprocess.Popen(
+        [sys.executable, "-P", str(Path(__file__).with_name("highs_worker.py"))],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+        # Ctrl-C at a terminal is for the fit, which then ends the worker itself.
+        start_new_session=True,
+    )

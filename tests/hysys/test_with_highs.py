@@ -4,6 +4,7 @@ import math
 import multiprocessing
 import os
 import signal
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -175,16 +176,73 @@ def test_ctrl_c_ends_the_worker_and_keeps_the_best(device):
     assert (optimizer.result_.stop_reason, optimizer.best_.feasible) == ("interrupted", True)
 
 
+@posix_only
+@pytest.mark.parametrize("moment", ["thread starts", "process starts", "process is killed"])
+def test_ctrl_c_at_an_awkward_moment_leaves_no_worker(moment, monkeypatch):
+    start, popen, kill = threading.Thread.start, subprocess.Popen.__init__, subprocess.Popen.kill
+    fitting, processes = threading.get_ident(), []
+
+    def press():
+        monkeypatch.undo()
+        signal.pthread_kill(fitting, signal.SIGINT)
+        time.sleep(0.1)
+
+    def press_and_start(thread):
+        # The threads of the mesh are not daemons.
+        if thread.daemon:
+            press()
+        start(thread)
+
+    def open_and_press(process, command, **options):
+        popen(process, command, **options)
+        # The reference keeps the pipes open, so that the worker does not end by itself.
+        processes.append(process)
+        if "highs_worker" in str(command):
+            press()
+
+    def press_and_kill(process):
+        processes.append(process)
+        press()
+        kill(process)
+
+    patches = {
+        "thread starts": (threading.Thread, "start", press_and_start),
+        "process starts": (subprocess.Popen, "__init__", open_and_press),
+        "process is killed": (subprocess.Popen, "kill", press_and_kill),
+    }
+    monkeypatch.setattr(*patches[moment])
+    optimizer = HySySOptimizer(max_evaluations=4e7, device="cpu", random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        optimizer.fit(hard_knapsack())
+    assert (optimizer.result_.stop_reason, optimizer.best_.feasible) == ("interrupted", True)
+
+
+def test_a_closed_worker_starts_no_process():
+    """After Ctrl-C, a task's thread may first run when its worker is already closed."""
+    program = normalised(programs.random_program("bits", 10, seed=0, is_linear=True))
+    worker = Worker()
+    worker.close()
+    worker.submit(ExactCrossover(program, 5, np.random.default_rng(0)).next_job(math.inf).task)
+    assert list(worker.messages(0.3)) == workers() == []
+
+
+def test_the_search_goes_on_if_no_worker_can_start(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.executable", str(tmp_path / "absent"))
+    optimizer = HySySOptimizer(max_evaluations=4e7, device="cpu", random_state=0)
+    with pytest.warns(UserWarning, match=r"goes on without HiGHS: \[(Errno|WinError) 2"):
+        result = optimizer.fit(hard_knapsack()).result_
+    assert (result.stop_reason, result.best.feasible) == ("max_evaluations", True)
+
+
 def test_the_search_goes_on_if_the_worker_dies(monkeypatch):
-    """It dies as it gets a job, since between rounds it may have finished its last one."""
-    submit = Worker.submit
+    popen = subprocess.Popen.__init__
 
-    def submit_and_kill(worker, task):
-        submit(worker, task)
-        for each in workers():
-            each.kill()
+    def open_and_kill(process, command, **options):
+        popen(process, command, **options)
+        if "highs_worker" in str(command):
+            process.kill()
 
-    monkeypatch.setattr(Worker, "submit", submit_and_kill)
+    monkeypatch.setattr(subprocess.Popen, "__init__", open_and_kill)
     optimizer = HySySOptimizer(max_evaluations=4e7, device="cpu", random_state=0)
     with pytest.warns(UserWarning, match="goes on without HiGHS"):
         result = optimizer.fit(hard_knapsack()).result_
