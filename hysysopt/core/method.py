@@ -166,17 +166,19 @@ class Method(ABC):
                 presolved = presolved._replace(candidates=decoded(stand_in, presolved.candidates))
             run = Run(problem, search, limits, reporting, clock)
             run.start_from(start, saved, presolved)
+            stack.callback(run.save)
             try:
                 run.drive()
                 search.close()
+                # Ctrl-C may also come while the checkpoint is saved and the threads are joined.
+                stack.close()
+                result = run.result()
             except self._interruptions:
                 if run.incumbents.solutions:
                     run.stop_reason = "interrupted"
                     keep(run.result())
                 raise
-            finally:
-                run.save()
-        keep(run.result())
+        keep(result)
         if (best := run.incumbents.best) and not best.feasible:
             cure = " With a time_limit it would search on." * (run.stop_reason == "patience")
             outcome = "exists" if run.stop_reason == "infeasible" else "was found"

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
@@ -68,6 +69,25 @@ def test_ctrl_c_ends_a_round_that_a_slow_objective_would_fill_for_an_hour(device
     with pytest.raises(KeyboardInterrupt):
         optimizer.set_params(max_evaluations=10**12).fit(problem, initial=[1] * 40)
     assert optimizer.result_.stop_reason == "interrupted"
+
+
+def test_ctrl_c_while_a_finished_fit_joins_its_threads_keeps_the_best(device, monkeypatch):
+    shutdown, seen = ThreadPoolExecutor.shutdown, []
+
+    def shut_down_and_press(pool, **options):
+        monkeypatch.undo()
+        shutdown(pool, **options)
+        signal.raise_signal(signal.SIGINT)
+
+    def stop(result):
+        seen.append(result.best.value)
+        monkeypatch.setattr(ThreadPoolExecutor, "shutdown", shut_down_and_press)
+        return True
+
+    optimizer = HySySOptimizer(time_limit=600, device=device, callback=stop)
+    with pytest.raises(KeyboardInterrupt):
+        optimizer.fit(G14)
+    assert [G14.evaluate(optimizer.best_.x)] == [optimizer.best_.value] == seen
 
 
 def fail(*_):
