@@ -126,13 +126,13 @@ class Worker:
                 return
             try:
                 self._process = self._process or _started()
-            except OSError as error:
+            except Exception as error:  # The fit waits for a message, whatever the error.
                 self._messages.put(WorkerLostError(str(error)))
                 return
         try:
             self._relay(self._process, task)
-        # After an interrupted join, Python may take this thread for ended. `close` then closes the
-        # pipes under it, which raises a ValueError.
+        # After an interrupted join, Python may report that this thread has ended while it still
+        # reads. `close` then closes the pipes, and the read raises a ValueError.
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self._messages.put(WorkerLostError("its process has ended"))
 

@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from scipy.optimize import LinearConstraint, linear_sum_assignment
 
 from hysysopt import QUBO, HySySOptimizer, Knapsack, Linear, MaxSAT, OneHot
-from hysysopt.exact.highs import Message, Worker
+from hysysopt.exact.highs import Message, Worker, WorkerLostError
 from hysysopt.exact.linear_model import LinearModel
 from hysysopt.hysys.micro_ga.exact import ExactCrossover
 from hysysopt.presolve.programs.rows import normalised
@@ -232,6 +232,21 @@ def test_the_search_goes_on_if_no_worker_can_start(monkeypatch, tmp_path):
     with pytest.warns(UserWarning, match=r"goes on without HiGHS: \[(Errno|WinError) 2"):
         result = optimizer.fit(hard_knapsack()).result_
     assert (result.stop_reason, result.best.feasible) == ("max_evaluations", True)
+
+
+def test_any_error_in_starting_a_worker_is_reported(monkeypatch):
+    """Without a message, a fit that has no time limit would wait for ever."""
+
+    def refuse(*arguments, **options):
+        raise RuntimeError("no processes here")
+
+    program = normalised(programs.random_program("bits", 10, seed=0, is_linear=True))
+    task = ExactCrossover(program, 5, np.random.default_rng(0)).next_job(math.inf).task
+    monkeypatch.setattr(subprocess, "Popen", refuse)
+    worker = Worker()
+    worker.submit(task)
+    with pytest.raises(WorkerLostError, match="no processes here"):
+        list(worker.messages(10))
 
 
 def test_the_search_goes_on_if_the_worker_dies(monkeypatch):
