@@ -58,8 +58,8 @@ class Checkpoint:
     def is_due(self) -> bool:
         return monotonic() >= self._next_save
 
-    def save(self, snapshot: Snapshot) -> None:
-        """Replace the file. If that fails, warn once until a save succeeds again."""
+    def save(self, snapshot: Snapshot) -> bool:
+        """Replace the file, and return whether that worked. A series of failures warns once."""
         try:
             write_whole(self._path, self._rendered(snapshot))
             self._is_failing = False
@@ -72,6 +72,7 @@ class Checkpoint:
                     stacklevel=2,
                 )
         self._next_save = monotonic() + _INTERVAL_SECONDS
+        return not self._is_failing
 
     def _rendered(self, snapshot: Snapshot) -> bytes:
         problem, solutions = self._problem, snapshot.solutions

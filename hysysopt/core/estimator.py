@@ -67,11 +67,11 @@ class Optimizer(Method, BaseEstimator):
         try:
             for problem, start in zip(problems, starts, strict=True):
                 method._solve(problem, start, results.append, path)
+            self._keep(problems, results)
         except self._interruptions:
             if results:
                 self._keep(problems[: len(results)], results)
             raise
-        self._keep(problems, results)
         return self
 
     @property

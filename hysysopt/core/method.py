@@ -170,12 +170,14 @@ class Method(ABC):
             try:
                 run.drive()
                 search.close()
-                # Ctrl-C may also come while the checkpoint is saved and the threads are joined.
+                # If Ctrl-C cuts this save short, the callback on the stack repeats it.
+                run.save()
+                # Ctrl-C may also come while the threads are joined.
                 stack.close()
                 result = run.result()
             except self._interruptions:
                 if run.incumbents.solutions:
-                    run.stop_reason = "interrupted"
+                    run.mark_interrupted()
                     keep(run.result())
                 raise
         keep(result)

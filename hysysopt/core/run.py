@@ -14,7 +14,7 @@ from hysysopt.core.limits import Counters, Limits
 from hysysopt.core.presolve_report import PresolveReport
 from hysysopt.core.problem import Problem
 from hysysopt.core.progress import Progress
-from hysysopt.core.result import TRACE, Result, history_dtype
+from hysysopt.core.result import TRACE, Result, Solution, history_dtype
 from hysysopt.core.search import Candidate, Presolved, Proof, Search, Summary
 from hysysopt.core.solution_pool import SolutionPool, measured, rank, tightest
 from hysysopt.device.clock import Clock
@@ -48,6 +48,9 @@ class Run:
         self._counters = Counters()
         self._timings = {"setup": clock()}
         self._history: list[tuple[Any, ...]] = []
+        # The last candidate's finder, with the best solution and the history's length before it.
+        self._last_offer: tuple[str, Solution | None, int] = "", None, 0
+        self._is_saved = False
         self._proof = Proof()
         self._presolve_report: PresolveReport | None = None
         self._has_tried_trivial = False
@@ -103,6 +106,14 @@ class Run:
                 if callback is not None and callback(self.result()):
                     self.stop_reason = self.stop_reason or "callback"
 
+    def mark_interrupted(self) -> None:
+        """Set the stop reason, and finish an offer to the pool that Ctrl-C has cut short."""
+        self.stop_reason = "interrupted"
+        self.incumbents.drop_surplus()
+        finder, best, n_gains = self._last_offer
+        if self.incumbents.best is not best and len(self._history) == n_gains:
+            self._record_gain(finder)
+
     def result(self) -> Result:
         """Return the outcome so far."""
         best = self.incumbents.best
@@ -132,12 +143,8 @@ class Run:
 
     def save(self) -> None:
         """Write the checkpoint, if there is one and something new to put into it."""
-        if not (checkpoint := self._reporting.checkpoint):
-            return
-        saved = checkpoint.saved
-        before = (saved.counters.n_rounds, len(saved.history)) if saved else (0, 0)
-        if self._history and (self._counters.n_rounds, len(self._history)) != before:
-            checkpoint.save(self._snapshot())
+        if (checkpoint := self._reporting.checkpoint) and self._history and not self._is_saved:
+            self._is_saved = checkpoint.save(self._snapshot())
 
     @property
     def _is_solved(self) -> bool:
@@ -166,11 +173,13 @@ class Run:
         # A run with a smaller n_best drops some solutions, so its proof covers only those it keeps.
         self._proof = saved.proof._replace(n_best=min(saved.proof.n_best, self._reporting.n_best))
         self._clock.add(saved.counters.seconds)
+        self._is_saved = True
 
     def _run_round(self) -> None:
         search, counters = self._search, self._counters
         counters.seconds = self._clock()
         step = search.step(self._limits.remaining(counters), self.incumbents.solutions)
+        self._is_saved = False
         counters.n_evaluations += step.n_evaluations
         self._consider(search.elite())
         self._fall_back_on_trivial()
@@ -195,11 +204,16 @@ class Run:
         counters.seconds = self._clock()
 
     def _offer(self, candidate: Candidate) -> None:
+        self._last_offer = candidate.finder, self.incumbents.best, len(self._history)
         if self.incumbents.offer(candidate):
-            best, counters = self.incumbents.best, self._counters
-            counters.n_evaluations_at_gain = counters.n_evaluations
-            when = self._clock(), counters.n_evaluations
-            self._history.append((*when, best.value, candidate.finder, best.feasible))
+            self._record_gain(candidate.finder)
+
+    def _record_gain(self, finder: str) -> None:
+        best, counters = self.incumbents.best, self._counters
+        self._is_saved = False
+        counters.n_evaluations_at_gain = counters.n_evaluations
+        when = self._clock(), counters.n_evaluations
+        self._history.append((*when, best.value, finder, best.feasible))
 
     def _fall_back_on_trivial(self) -> None:
         """Offer all zeros and the like, once, if the best solution so far is infeasible."""

@@ -74,9 +74,13 @@ class SolutionPool:
             return False
         insort(solutions, solution, key=self._key)
         self._identities.add(identity)
-        if len(solutions) > self._size:
-            self._identities.remove(problem.identity(solutions.pop().x))
+        self.drop_surplus()
         return solutions[0] is solution
+
+    def drop_surplus(self) -> None:
+        """Drop the worst solution, if there is one too many."""
+        if len(self.solutions) > self._size:
+            self._identities.discard(self._problem.identity(self.solutions.pop().x))
 
     def drop_infeasible(self) -> None:
         """Keep only the feasible solutions, or the best one if none is."""

@@ -7,7 +7,9 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
@@ -22,6 +24,7 @@ from hysysopt import (
 )
 from hysysopt.cli import main
 from hysysopt.cli.searching import interruptible
+from hysysopt.core import checkpoint, run, solution_pool
 from hysysopt.datasets import load_gset
 from hysysopt.hysys.micro_ga.driver import MicroGA
 from hysysopt.neighborhood import KFlip, evaluate_neighborhood
@@ -88,6 +91,49 @@ def test_ctrl_c_while_a_finished_fit_joins_its_threads_keeps_the_best(device, mo
     with pytest.raises(KeyboardInterrupt):
         optimizer.fit(G14)
     assert [G14.evaluate(optimizer.best_.x)] == [optimizer.best_.value] == seen
+
+
+def fit_with_ctrl_c_at(place, path):
+    """Interrupt a fit at one visit to one line of its bookkeeping, and count the visits to each."""
+    files, visits = {each.__file__ for each in (checkpoint, run, solution_pool)}, Counter()
+
+    def trace(frame, event, _):
+        line = frame.f_code.co_filename, frame.f_lineno
+        if event == "line":
+            visits[line] += 1
+            if (line, visits[line]) == place:
+                raise KeyboardInterrupt
+        return trace if line[0] in files else None
+
+    optimizer = RandomSearchOptimizer(max_evaluations=3000, n_best=2, device="cpu", random_state=0)
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        with suppress(KeyboardInterrupt):
+            optimizer.fit(G14, checkpoint=path)
+    finally:
+        sys.settrace(before)
+    return optimizer, visits
+
+
+def test_ctrl_c_at_any_line_leaves_result_history_and_checkpoint_in_agreement(tmp_path):
+    visits = fit_with_ctrl_c_at(None, tmp_path / "whole.json")[1]
+    places = [(line, visit) for line, n in visits.items() for visit in {1, n}]
+    stop_reasons = Counter()
+    for number, place in enumerate(places):
+        path = tmp_path / f"{number}.json"
+        optimizer = fit_with_ctrl_c_at(place, path)[0]
+        if not hasattr(optimizer, "results_"):
+            assert not path.exists(), place
+            continue
+        result, saved = optimizer.result_, json.loads(path.read_text())
+        values, gains = [G14.evaluate(each.x) for each in result.solutions], result.history["value"]
+        assert len(values) <= 2, place
+        assert saved["values"] == values, place
+        assert [row[2] for row in saved["history"]] == gains.tolist() == sorted(set(gains)), place
+        assert gains[-1] == values[0], place
+        stop_reasons[result.stop_reason] += 1
+    assert stop_reasons["interrupted"] > len(places) / 3
 
 
 def fail(*_):
@@ -163,9 +209,9 @@ def test_the_command_prints_and_saves_its_best(name, status, device, tmp_path):
             time.sleep(0.05)
         process.send_signal(getattr(signal, name))
         printed = process.communicate()[0]
-    best, run = (json.loads((tmp_path / each).read_text()) for each in ("best.json", "run.json"))
+    best, saved = (json.loads((tmp_path / each).read_text()) for each in ("best.json", "run.json"))
     assert (process.returncode, best["stop_reason"]) == (status, "interrupted")
-    assert G14.evaluate(best["x"]) == best["value"] == run["history"][-1][2]
+    assert G14.evaluate(best["x"]) == best["value"] == saved["history"][-1][2]
     assert f"value     {best['value']}\n" in printed
 
 
