@@ -180,7 +180,8 @@ class Method(ABC):
                     run.mark_interrupted()
                     keep(run.result())
                 raise
-        keep(result)
+            # Leaving the block runs Python code, in which Ctrl-C could lose the result.
+            keep(result)
         if (best := run.incumbents.best) and not best.feasible:
             cure = " With a time_limit it would search on." * (run.stop_reason == "patience")
             outcome = "exists" if run.stop_reason == "infeasible" else "was found"

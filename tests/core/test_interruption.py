@@ -9,7 +9,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 from click.testing import CliRunner
@@ -91,6 +91,22 @@ def test_ctrl_c_while_a_finished_fit_joins_its_threads_keeps_the_best(device, mo
     with pytest.raises(KeyboardInterrupt):
         optimizer.fit(G14)
     assert [G14.evaluate(optimizer.best_.x)] == [optimizer.best_.value] == seen
+
+
+def test_ctrl_c_as_a_finished_fit_returns_keeps_its_result(monkeypatch):
+    class PressingStack(ExitStack):
+        def close(self):
+            super().__exit__(None, None, None)
+
+        def __exit__(self, *error):
+            super().__exit__(*error)
+            signal.raise_signal(signal.SIGINT)
+
+    optimizer = RandomSearchOptimizer(max_evaluations=3000, device="cpu", random_state=0)
+    monkeypatch.setattr("hysysopt.core.method.ExitStack", PressingStack)
+    with pytest.raises(KeyboardInterrupt):
+        optimizer.fit(G14)
+    assert [each.n_evaluations for each in optimizer.results_] == [3000]
 
 
 def fit_with_ctrl_c_at(place, path):
