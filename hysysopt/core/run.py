@@ -48,7 +48,8 @@ class Run:
         self._counters = Counters()
         self._timings = {"setup": clock()}
         self._history: list[tuple[Any, ...]] = []
-        # The last candidate's finder, with the best solution and the history's length before it.
+        # Each offer first notes its finder, the best solution and the history's length. From these,
+        # `mark_interrupted` can tell that a new best is missing from the history.
         self._last_offer: tuple[str, Solution | None, int] = "", None, 0
         self._is_saved = False
         self._proof = Proof()
