@@ -217,12 +217,16 @@ def test_ctrl_c_at_an_awkward_moment_leaves_no_worker(moment, monkeypatch):
     assert (optimizer.result_.stop_reason, optimizer.best_.feasible) == ("interrupted", True)
 
 
+def small_task():
+    program = normalised(programs.random_program("bits", 10, seed=0, is_linear=True))
+    return ExactCrossover(program, 5, np.random.default_rng(0)).next_job(math.inf).task
+
+
 def test_a_closed_worker_starts_no_process():
     """After Ctrl-C, a task's thread may first run when its worker is already closed."""
-    program = normalised(programs.random_program("bits", 10, seed=0, is_linear=True))
     worker = Worker()
     worker.close()
-    worker.submit(ExactCrossover(program, 5, np.random.default_rng(0)).next_job(math.inf).task)
+    worker.submit(small_task())
     assert list(worker.messages(0.3)) == workers() == []
 
 
@@ -240,8 +244,7 @@ def test_any_error_in_starting_a_worker_is_reported(monkeypatch):
     def refuse(*arguments, **options):
         raise RuntimeError("no processes here")
 
-    program = normalised(programs.random_program("bits", 10, seed=0, is_linear=True))
-    task = ExactCrossover(program, 5, np.random.default_rng(0)).next_job(math.inf).task
+    task = small_task()
     monkeypatch.setattr(subprocess, "Popen", refuse)
     worker = Worker()
     worker.submit(task)
